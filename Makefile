@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint
+
+# One reported leak, either side of its fix, then the dashboard.
+demo: install
+	$(BIN)/leakbench run tfa-cutout-xla@0.19.0 tfa-cutout-xla@0.20.0 --variant reported
+	$(BIN)/leakbench publish
+
+install: .venv/.installed
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "leakbench needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'uv>=0.13,<0.14'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --group dev
+	touch $@

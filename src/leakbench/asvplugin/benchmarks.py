@@ -1,0 +1,50 @@
+"""The benchmark classes, one per case. They read the trace that the plugin has just measured."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from leakbench.catalog import Case
+from leakbench.results import asv_export, wording
+from leakbench.results.measurement import evaluate
+from leakbench.trace import read_trace
+
+CASES_VARIABLE = "LEAKBENCH_ASV_CASES"
+TRACES_VARIABLE = "LEAKBENCH_ASV_TRACES"
+
+
+def benchmark_classes() -> dict[str, type]:
+    """For the cases that the plugin is running, so that the others cost no time."""
+    if CASES_VARIABLE not in os.environ:
+        sys.exit("These benchmarks need leakbench's asv plugin, and its environment type.")
+    cases = [Case(Path(folder)) for folder in json.loads(os.environ[CASES_VARIABLE])]
+    return {f"Case_{asv_export.class_name(case.name)}": _benchmark_class(case) for case in cases}
+
+
+def _benchmark_class(case: Case) -> type:
+    methods = {f"track_{one.figure}": _method(one) for one in asv_export.benchmarks_of(case)}
+    shared = {"param_names": ["variant"], "version": asv_export.benchmark_version(case)}
+    return type(asv_export.class_name(case.name), (), methods | shared)
+
+
+def _method(benchmark: asv_export.Benchmark) -> Callable[[object, str], float]:
+    def track(self: object, variant: str) -> float:
+        path = Path(os.environ[TRACES_VARIABLE], f"{variant}.jsonl")
+        if not path.exists():  # the variant does not run at this pin
+            return asv_export.SKIP
+        trace, case = read_trace(path), benchmark.case
+        measurement = evaluate(case.pin(trace.pin), case.variants[variant], trace)
+        value = benchmark.value(measurement, trace.run)
+        if value is None:
+            sys.exit(wording.why_no_answer(case, measurement))
+        return value
+
+    vars(track).update(
+        benchmark_name=benchmark.name,
+        params=[variant.name for variant in benchmark.variants],
+        type=benchmark.type,
+        unit=benchmark.unit,
+    )
+    return track

@@ -1,0 +1,154 @@
+"""The few places where asv offers no extension point, and its functions are wrapped instead."""
+
+import functools
+import signal
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.benchmarks import Benchmarks
+from asv.commands import Command, compare, continuous, find, publish, run, show
+from asv.console import log
+from asv.machine import Machine
+from asv.results import Results
+
+from leakbench import host, site
+from leakbench.asvplugin.measuring import Measurer
+from leakbench.asvplugin.repo import PinRepo
+from leakbench.batch.plan import plan
+from leakbench.catalog import Catalog, Pin
+from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError
+from leakbench.locations import bundled_root
+from leakbench.results import asv_export
+from leakbench.results.machine import describe_machine, machine_name
+from leakbench.results.report import report_case
+from leakbench.results.store import Store
+
+Stock = Callable[..., Any]
+
+
+def install() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The export writes these, from the traces.
+    Results.load_data = Machine.save = Benchmarks.save = lambda *_: None
+    _wrap(Machine, "load", _load_machine)
+    _wrap(Benchmarks, "discover", _discover)
+    _wrap(run.Run, "run_from_conf_args", _run)
+    _wrap(continuous.Continuous, "run_from_conf_args", _continuous)
+    _wrap(compare.Compare, "run_from_conf_args", _compare)
+    _wrap(show.Show, "run_from_conf_args", _read_export)
+    _wrap(publish.Publish, "run_from_conf_args", _publish)
+    for command in (run.Run, continuous.Continuous, find.Find):
+        _wrap(command, "run_from_conf_args", _with_measurer)
+    for command in util.iter_subclasses(Command):
+        _wrap(command, "run_from_conf_args", _without_tracebacks)
+
+
+def _wrap(owner: type, name: str, wrapper: Stock) -> None:
+    setattr(owner, name, staticmethod(functools.partial(wrapper, getattr(owner, name))))
+
+
+def _without_tracebacks(stock: Stock, conf: Any, args: Any) -> Any:
+    """Not asv's exit code for errors, 1, which a gate would take for a leak."""
+    try:
+        return stock(conf, args)
+    except (LeakbenchError, OSError) as error:
+        log.error(str(error))
+        return getattr(error, "exit_code", EXIT_BAD_INPUT)
+    except KeyboardInterrupt:
+        log.error("Interrupted. Finished pins are stored.")
+        return 130
+
+
+def _with_measurer(stock: Stock, conf: Any, args: Any) -> Any:
+    measurer = Measurer(run.run_benchmarks, _store(conf))
+    run.run_benchmarks = find.run_benchmarks = measurer.run_benchmarks
+    Results.save = lambda self, _: measurer.save(self.commit_hash)
+    return stock(conf, args)
+
+
+def _store(conf: Any) -> Store:
+    return Store([Path(conf.results_dir), bundled_root() / "results"])
+
+
+def _load_machine(stock: Stock, **options: Any) -> Any:
+    """Described, not asked for; and under the name that `leakbench run` uses."""
+    if options.get("force_interactive") or "use_defaults" in options:  # `asv machine`
+        return stock(**options)
+    host.require_supported()
+    described = describe_machine(machine_name(options.get("machine_name")))
+    machine = Machine()
+    vars(machine).update(asv_export.machine_params(described))
+    return machine
+
+
+def _discover(stock: Stock, conf: Any, repo: Any, envs: Any, commits: Any, **options: Any) -> Any:
+    """Only the benchmarks of the cases being run, so that `--bench track_reproduced` names one."""
+    if not isinstance(repo, PinRepo):
+        raise LeakbenchError("pins bring their own interpreter: leave out --python and -E.")
+    cases = list(dict.fromkeys(repo.pin(name).case for name in commits or repo.heads()))
+    for case in cases:  # a faulty case is reported here, and not as a failed import
+        plan(case.pins, ())
+    for env in envs:
+        env.cases = cases
+    conf.branches = [case.name for case in cases]
+    return stock(conf, repo, envs, commits, **options)
+
+
+def _run(stock: Stock, conf: Any, args: Any) -> Any:
+    if args.range is None:
+        conf.branches = PinRepo(conf.repo).heads()
+    args.range = "ALL" if args.range == "TAGS" else args.range
+    return stock(conf, args)
+
+
+def _continuous(stock: Stock, conf: Any, args: Any) -> Any:
+    repo = PinRepo(conf.repo)
+    _same_case(repo, args.branch, args.base or args.branch)
+    return stock(conf, args)
+
+
+def _same_case(repo: PinRepo, first: str, second: str) -> list[Pin]:
+    old, new = repo.pin(first), repo.pin(second)
+    if old.case is not new.case:
+        raise LeakbenchError(f"{old.label} and {new.label} are pins of different cases.")
+    return [old, new]
+
+
+def _compare(stock: Stock, conf: Any, args: Any) -> Any:
+    """Without --machine: this one if it has measured both pins, else the first that has."""
+    pins = _same_case(PinRepo(conf.repo), args.revision1, args.revision2)
+    having = [
+        machine.name
+        for machine in report_case(pins[0].case, _store(conf)).machines
+        if set(pins) <= {result.pin for result in machine.results}
+    ]
+    if args.machine is None and having:
+        args.machine = machine_name() if machine_name() in having else having[0]
+        log.info(f"Results of machine {args.machine}")
+    return _read_export(stock, conf, args)
+
+
+def _read_export(stock: Stock, conf: Any, args: Any) -> Any:
+    """Read a fresh export, so that a stale value is never shown and bundled results are."""
+    store = _store(conf)
+    reports = [report_case(case, store) for case in Catalog.at(Path(conf.repo)).cases()]
+    for message in store.damaged.values():
+        log.warning(message)
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        asv_export.export_reports(reports, Path(folder))
+        conf.results_dir = folder
+        return stock(conf, args)
+
+
+def _publish(stock: Stock, conf: Any, args: Any) -> int:
+    if args.range:
+        raise LeakbenchError("the dashboard shows every pin; run `asv publish` without a range.")
+    problems = site.publish(
+        Catalog.at(Path(conf.repo)), _store(conf), Path(args.html_dir or conf.html_dir)
+    )
+    for problem in problems:
+        log.warning(problem)
+    return EXIT_BAD_INPUT if problems else 0

@@ -1,0 +1,1 @@
+"""Many measurements: side by side on this machine, or on a cluster."""

@@ -1,0 +1,189 @@
+"""One case folder, checked and with its defaults filled in."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from leakbench.catalog import schema, tomlfile
+from leakbench.catalog.lock import Lock, read_lock
+from leakbench.catalog.schema import CaseTable, Metric, Range, Role, VariantTable
+from leakbench.errors import LeakbenchError, unknown
+from leakbench.units import parse_size
+
+REPORTED = "reported"
+RETAINED = "retained_bytes"
+# Sampled for every workload, so a case can make one its problem without a counter.
+CHANNEL_METRICS = {
+    RETAINED: Metric(unit="bytes", about="Live memory retained"),
+    "fds": Metric(unit="descriptors", about="Descriptors left open"),
+    "threads": Metric(unit="threads", about="Threads left running"),
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    role: Role
+    about: str
+    workload: Path
+    runtime: str | None
+    steps: int
+    env: Mapping[str, str]
+    args: tuple[str, ...]
+    pins: tuple[str, ...] | None
+    locks: str | None
+    model: bool
+    gpu: bool
+    expect: tuple[Range, ...] | None
+    budget: float
+    max_memory: int
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    case: "Case" = field(repr=False)
+    name: str
+    lock: Lock = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.case.name}@{self.name}"
+
+    @property
+    def commit(self) -> str:
+        """The id that asv knows it by. Only the names go in, so that other pins cannot move it."""
+        return hashlib.sha1(self.label.encode()).hexdigest()
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [
+            variant
+            for variant in self.case.variants.values()
+            if (variant.pins is None or self.name in variant.pins)
+            and self.case.lock_path(self.name, variant.locks).is_file()
+        ]
+
+    def lock_for(self, variant: Variant) -> Lock:
+        if variant.locks is None:
+            return self.lock
+        return read_lock(self.case.lock_path(self.name, variant.locks))
+
+
+class Case:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.name
+        self.file = folder / "case.toml"
+        _check_name(folder, self.name)
+        self.spec = tomlfile.load(self.file, CaseTable, schema.FORMAT)
+        self.metrics = self._metrics()
+        reported = VariantTable(role="reported", about="As reported.")
+        tables = {REPORTED: reported} | self.spec.variants
+        self.variants = {name: self._variant(name, table) for name, table in tables.items()}
+
+    def lock_path(self, pin: str, subfolder: str | None = None) -> Path:
+        return self.folder / "locks" / (subfolder or "") / f"{pin}.toml"
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        """Oldest first. Read on first use: most commands need the locks of one case only."""
+        paths = list((self.folder / "locks").glob("[!.]*.toml"))
+        for path in paths:
+            _check_name(path, path.stem)
+        pins = sorted((Pin(self, path.stem, read_lock(path)) for path in paths), key=_age)
+        self._check_pin_names({pin.name for pin in pins})
+        return pins
+
+    def pin(self, name: str) -> Pin:
+        for pin in self.pins:
+            if pin.name == name:
+                return pin
+        raise unknown(f"pin of {self.name}", name, (pin.name for pin in self.pins))
+
+    def expects(self, pin: Pin, variant: Variant) -> bool | None:
+        """What case.toml says of this run: only ever compared with a measurement, never shown."""
+        if variant.expect is None:
+            return False if variant.role == "control" else None
+        place = {other.name: index for index, other in enumerate(self.pins)}
+        return any(
+            place.get(span.introduced or "", 0)
+            <= place[pin.name]
+            < place.get(span.fixed or "", len(place))
+            for span in variant.expect
+        )
+
+    def _metrics(self) -> dict[str, Metric]:
+        for name in self.spec.metrics.keys() & {*CHANNEL_METRICS, "peakmem", "reproduced"}:
+            raise tomlfile.fault(self.file, f"metrics.{name}", "is built in", "use another name")
+        known = CHANNEL_METRICS | self.spec.metrics
+        wanted = self.spec.problem.metric
+        if wanted not in known:
+            remedy = f"use one of {', '.join(known)}, or add [metrics.{wanted}]"
+            raise tomlfile.fault(self.file, "problem.metric", f"is '{wanted}'", remedy)
+        return {name: known[name] for name in (RETAINED, wanted, *self.spec.metrics)}
+
+    def _variant(self, name: str, table: VariantTable) -> Variant:
+        spec = self.spec
+
+        def key(word: str) -> str:
+            return word if getattr(table, word) is None else f"variants.{name}.{word}"
+
+        if name == REPORTED and (table.role != "reported" or table.model or table.gpu):
+            remedy = "give a control, a model or a GPU run another name"
+            raise tomlfile.fault(self.file, "variants.reported", "is the report's own run", remedy)
+        workload = self.folder / (table.workload or spec.workload)
+        if not workload.is_file() or workload.parent != self.folder:
+            problem = f"names '{table.workload or spec.workload}', which is not beside case.toml"
+            raise tomlfile.fault(self.file, key("workload"), problem, "add the file or rename it")
+        try:
+            max_memory = parse_size(table.max_memory or spec.max_memory)
+        except LeakbenchError as error:
+            remedy = 'write it like "500MB" or "4GB"'
+            raise tomlfile.fault(self.file, key("max_memory"), "is not a size", remedy) from error
+        expect = spec.expect if name == REPORTED and table.expect is None else table.expect
+        return Variant(
+            name=name,
+            role=table.role,
+            about=table.about,
+            workload=workload,
+            runtime=table.runtime,
+            steps=table.steps or spec.steps,
+            env=spec.env | table.env,
+            args=tuple(spec.args if table.args is None else table.args),
+            pins=None if table.pins is None else tuple(table.pins),
+            locks=table.locks,
+            model=table.model,
+            gpu=table.gpu,
+            expect=None if expect is None else tuple(expect),
+            budget=table.budget or spec.budget,
+            max_memory=max_memory,
+        )
+
+    def _check_pin_names(self, known: set[str]) -> None:
+        for variant in self.variants.values():
+            prefix = "" if variant.name == REPORTED else f"variants.{variant.name}."
+            ends = [end for span in variant.expect or () for end in (span.introduced, span.fixed)]
+            for word, names in (("pins", variant.pins or ()), ("expect", ends)):
+                for name in set(filter(None, names)) - known:
+                    problem = f"names the pin '{name}', which has no lock"
+                    remedy = f"correct it, or restore {self.lock_path(name)}"
+                    raise tomlfile.fault(self.file, prefix + word, problem, remedy)
+
+
+def _check_name(path: Path, name: str) -> None:
+    if not re.match(schema.NAME_PATTERN, name) or ".." in name:
+        raise LeakbenchError(f"{path}: a name takes letters, digits and . _ + - only; rename it.")
+
+
+def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:
+    try:
+        version = Version(pin.lock.version)
+    except InvalidVersion:
+        version = Version("0")
+    parts = re.findall(r"\d+|\D+", pin.name)
+    return version, [(int(part), "") if part.isdigit() else (-1, part) for part in parts]

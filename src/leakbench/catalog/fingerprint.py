@@ -1,0 +1,54 @@
+"""Digests of what a result depends on; when one moves, the result is stale."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from leakbench.catalog.case import Case, Variant
+from leakbench.catalog.lock import digest
+
+_IGNORED = re.compile(r"^(case\.toml$|locks/)|(^|/)(\.|__pycache__/)|(\.md|~|\.orig|\.bak)$")
+
+
+def workload_files(case: Case, variant: Variant) -> list[Path]:
+    """The variant's file and all it may load: the folder's data, and other workloads it names.
+
+    Leaving the other workloads out means that adding a workaround outdates nothing.
+    """
+    others = {other.workload for other in case.variants.values()} - {variant.workload}
+    files = {
+        path
+        for path in case.folder.rglob("*")
+        if not _IGNORED.search(path.relative_to(case.folder).as_posix()) and path.is_file()
+    } - others
+    pending = list(files)
+    while pending:
+        text = pending.pop().read_bytes()
+        named = {path for path in others - files if _names(text, path)}
+        files |= named
+        pending += named
+    return sorted(files)
+
+
+def _names(text: bytes, path: Path) -> bool:
+    stem, name = (re.escape(part.encode()) for part in (path.stem, path.name))
+    return bool(
+        re.search(rb"(import|from)\s[\w\s,]*?\b%b\b|['\"](%b|%b)['\"]" % (stem, stem, name), text)
+    )
+
+
+def workload_digest(case: Case, variant: Variant) -> str:
+    # A checkout on Windows turns line ends into CRLF; that is the same workload.
+    return digest(
+        {
+            path.relative_to(case.folder).as_posix(): hashlib.sha256(
+                path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+            ).hexdigest()
+            for path in workload_files(case, variant)
+        }
+    )
+
+
+def variant_digest(variant: Variant) -> str:
+    """Caps, thresholds and wording are left out: they do not change what a trace holds."""
+    return digest([variant.workload.name, variant.steps, variant.env, variant.args, variant.gpu])

@@ -1,0 +1,55 @@
+"""Find cases by name: in ./cases first, then among the bundled ones."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from leakbench.catalog.case import Case, Pin
+from leakbench.errors import LeakbenchError, unknown
+from leakbench.locations import bundled_root
+
+
+class Catalog:
+    """Reads a case only when asked for it, so that one faulty case does not block the others."""
+
+    def __init__(self, roots: Sequence[Path] | None = None) -> None:
+        if roots is None:
+            roots = [Path("cases"), bundled_root() / "cases"]
+        self._folders = {
+            file.parent.name: file.parent.absolute()
+            for root in reversed(roots)
+            for file in sorted(root.glob("[!.]*/case.toml"))
+        }
+        self._loaded: dict[str, Case] = {}
+
+    @classmethod
+    def at(cls, folder: Path) -> "Catalog":
+        return cls([folder, bundled_root() / "cases"])
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._folders)
+
+    def case(self, name: str) -> Case:
+        if name not in self._folders:
+            raise unknown("case", name, self.names)
+        if name not in self._loaded:
+            self._loaded[name] = Case(self._folders[name])
+        return self._loaded[name]
+
+    def cases(self) -> list[Case]:
+        return sorted(map(self.case, self.names), key=lambda case: case.spec.order)
+
+    def pin(self, label: str) -> Pin:
+        """The pin of `CASE@PIN`; a bare `CASE` means its newest."""
+        return self.select([label])[-1]
+
+    def select(self, labels: Iterable[str]) -> list[Pin]:
+        """The pins that `CASE` and `CASE@PIN` name, each once; all of them for no label."""
+        pins: list[Pin] = []
+        for label in labels:
+            name, at, pin = label.partition("@")
+            case = self.case(name)
+            if not case.pins:
+                raise LeakbenchError(f"{name} has no pins yet; run: leakbench pin {name} VERSION")
+            pins += [case.pin(pin)] if at else case.pins
+        return list(dict.fromkeys(pins)) or [pin for case in self.cases() for pin in case.pins]

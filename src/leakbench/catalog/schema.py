@@ -1,0 +1,85 @@
+"""The keys of case.toml; docs/cases.md describes each."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._+-]*$"
+
+Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
+Identifier = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+Link = Annotated[str, Meta(pattern=r"^(https?://\S+)?$")]
+Positive = Annotated[float, Meta(gt=0)]
+# Fewer steps than this cannot show whether growth lasts.
+Steps = Annotated[int, Meta(ge=16)]
+Role = Literal["reported", "control", "workaround"]
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Range(Table, frozen=True):
+    """Pins from `introduced` up to, but without, `fixed`. An end left out is open."""
+
+    introduced: str | None = None
+    fixed: str | None = None
+
+
+class Metric(Table, frozen=True):
+    """A figure taken from the counter of the same name, or the one named in `counter`."""
+
+    unit: str
+    about: str = ""
+    counter: str = ""
+    take: Literal["per_step", "last"] = "per_step"
+
+
+class Problem(Table, frozen=True):
+    """What counts as the reported problem: a metric at or above a threshold."""
+
+    threshold: Positive
+    why: str
+    metric: str = "retained_bytes"
+    kind: Literal["leak", "churn", "bounded-cache"] = "leak"
+
+
+class VariantTable(Table, frozen=True):
+    role: Role
+    about: str
+    workload: str | None = None
+    runtime: str | None = None
+    steps: Steps | None = None
+    env: dict[str, str] = {}
+    args: list[str] | None = None
+    pins: list[str] | None = None
+    locks: Name | None = None
+    model: bool = False
+    gpu: bool = False
+    expect: list[Range] | None = None
+    budget: Positive | None = None
+    max_memory: str | None = None
+
+
+class CaseTable(Table, frozen=True):
+    format: int
+    title: str
+    package: str
+    steps: Steps
+    problem: Problem
+    report: Link = ""
+    trigger: str = ""
+    cause: str = ""
+    introduced_by: Link = ""
+    fixed_by: Link = ""
+    step_name: str = "step"
+    order: int = 1000
+    workload: str = "workload.py"
+    env: dict[str, str] = {}
+    args: list[str] = []
+    budget: Positive = 300
+    max_memory: str = "4GB"
+    expect: list[Range] | None = None
+    metrics: dict[Identifier, Metric] = {}
+    variants: dict[Name, VariantTable] = {}

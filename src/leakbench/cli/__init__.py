@@ -1,0 +1,67 @@
+"""The `leakbench` command. Each module of `commands` is one subcommand.
+
+Those modules import only click until they run, which keeps `--help` quick.
+"""
+
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+
+import click
+
+from leakbench import __version__
+from leakbench.cli import commands
+from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, unknown
+
+_EXAMPLES = """\b
+Examples:
+  leakbench show
+  leakbench run tfa-cutout-xla@0.19.0 tfa-cutout-xla@0.20.0
+  leakbench publish --out html
+
+\b
+Exit codes: 0 done, 1 growth or a contradiction found, 2 bad input, 3 no answer.
+"""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(commands.__path__)
+        return sorted(module.name.replace("_", "-") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            raise unknown("command", cmd_name, self.list_commands(ctx))
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+
+@click.group(
+    cls=_Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="leakbench", message="%(prog)s %(version)s")
+def _leakbench() -> None:
+    """Measure reported memory leaks across pinned library versions."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = _leakbench.main(prog_name="leakbench", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        code = EXIT_BAD_INPUT
+    except LeakbenchError as error:
+        click.echo(f"error: {error}", err=True)
+        code = error.exit_code
+    except click.Abort:
+        click.echo("Interrupted. What was finished is stored.", err=True)
+        code = 130
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str) else ""
+        click.echo(f"error: {where}{error.strerror or error}", err=True)
+        code = EXIT_BAD_INPUT
+    sys.exit(code or 0)

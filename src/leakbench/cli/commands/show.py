@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import click
+
+from leakbench.cli import options
+from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, unknown
+
+_EXAMPLES = """\b
+Examples:
+  leakbench show
+  leakbench show timeseries-lru-cache
+  leakbench show --json
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("case", required=False)
+@click.option("--machine", metavar="NAME", help="Only this machine's results.")
+@options.results
+@options.as_json
+def command(case: str | None, machine: str | None, results: Path | None, as_json: bool) -> int:
+    """Say what the stored results show.
+
+    Without CASE, a summary of each case; with it, every measurement.
+    """
+    from leakbench.catalog import Catalog
+    from leakbench.cli import output, summaries
+    from leakbench.results.report import report_case, show_json
+    from leakbench.results.store import Store
+
+    if results and not results.is_dir():
+        raise LeakbenchError(f"there is no folder {results}; `leakbench run --results` makes one.")
+    catalog, store = Catalog(), Store.at(results)
+    if case and "@" in case:
+        case = catalog.pin(case).case.name
+    cases = [catalog.case(case)] if case else catalog.cases()
+    if machine and machine not in store.machines():
+        raise unknown("machine", machine, store.machines())
+    reports = [report_case(one, store, machine) for one in cases]
+    if as_json:
+        output.print_json(show_json(reports))
+    elif case:
+        summaries.print_case(reports[0])
+    else:
+        summaries.print_overview(reports)
+    for message in store.damaged.values():
+        output.warn(message)
+    return EXIT_BAD_INPUT if store.damaged else 0

@@ -1,0 +1,74 @@
+"""The terminal: results on stdout, progress and warnings on stderr."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from leakbench.progress import Progress
+
+
+def _console(stderr: bool) -> Console:
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    # A pipe has no width, so nothing is wrapped or cut. Text from cases is never markup.
+    console = Console(
+        stderr=stderr, width=10_000 if piped else None, markup=False, highlight=False, emoji=False
+    )
+    if console.no_color:
+        console._color_system = None  # rich keeps bold and dim under NO_COLOR
+    return console
+
+
+out = _console(stderr=False)
+err = _console(stderr=True)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+
+
+def warn(text: str) -> None:
+    err.print(Text.assemble(("warning: ", "yellow"), text), soft_wrap=True)
+
+
+class Activity:
+    """A spinner line for each piece of work under way; in a pipe, a plain line per stage."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, str] = {}
+        self._spinner = Spinner("dots")
+
+    @contextmanager
+    def shown(self) -> Iterator["Activity"]:
+        if not err.is_terminal:
+            yield self
+            return
+        with Live(console=err, get_renderable=self._render, transient=True, redirect_stdout=False):
+            yield self
+
+    @contextmanager
+    def task(self, label: str) -> Iterator[Progress]:
+        lines = self._lines
+
+        class Task(Progress):
+            def say(self, text: str) -> None:
+                err.print(f"{label}: {text}", soft_wrap=True)
+
+            def detail(self, text: str) -> None:
+                lines[label] = text
+
+        lines[label] = "starting"
+        try:
+            yield Task()
+        finally:
+            lines.pop(label, None)
+
+    def _render(self) -> Spinner | Text:
+        lines = [f"{label}: {text}"[: err.width - 3] for label, text in list(self._lines.items())]
+        self._spinner.update(text=Text("\n  ".join(lines)))
+        return self._spinner if lines else Text()

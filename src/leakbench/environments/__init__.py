@@ -1,0 +1,1 @@
+"""Locked environments, built on demand into a cache that all cases share."""

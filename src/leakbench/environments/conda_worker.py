@@ -1,0 +1,106 @@
+"""Calls py-rattler, in a process of its own so that it can be killed and its memory goes back."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+import rattler
+from rattler.networking import Client, RetryMiddleware
+from rattler.package import BuildString
+
+from leakbench.catalog.lock import CondaPackage
+
+# The oldest system that leakbench measures on, so that a lock made here installs there.
+_SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.33"}
+
+
+class Order(msgspec.Struct):
+    packages: list[CondaPackage]
+    specs: list[str] = []
+    prefix: str = ""
+
+
+def _channel() -> rattler.Channel:
+    return rattler.Channel(os.environ.get("LEAKBENCH_CONDA_CHANNEL") or "conda-forge")
+
+
+def _record(package: CondaPackage) -> rattler.RepoDataRecord:
+    base = _channel().base_url.rstrip("/")
+    file = f"{package.name}-{package.version}-{package.build}.{package.archive}"
+    record = rattler.PackageRecord(
+        package.name,
+        package.version,
+        BuildString(package.build),
+        0,
+        package.subdir,
+        noarch="python" if package.noarch_python else None,
+        sha256=bytes.fromhex(package.sha256),
+    )
+    return rattler.RepoDataRecord(record, file, f"{base}/{package.subdir}/{file}", base)
+
+
+def _package(record: rattler.RepoDataRecord) -> CondaPackage:
+    if not record.sha256:
+        raise ValueError(f"the channel gives no sha256 for {record.file_name}")
+    return CondaPackage(
+        name=record.name.normalized,
+        version=str(record.version),
+        build=str(record.build),
+        subdir=record.subdir,
+        archive="conda" if record.file_name.endswith(".conda") else "tar.bz2",
+        sha256=record.sha256.hex(),
+        noarch_python=record.noarch.python,
+    )
+
+
+async def _install(order: Order, downloads: Path) -> None:
+    await rattler.install(
+        [_record(package) for package in order.packages],
+        order.prefix,
+        cache_dir=downloads / "packages",
+        execute_link_scripts=False,
+        show_progress=False,
+        client=Client([RetryMiddleware()]),
+    )
+
+
+async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
+    gateway = rattler.Gateway(cache_dir=downloads / "repodata")
+    platforms = [rattler.Subdir("linux-64"), rattler.Subdir("noarch")]
+    hashes = {bytes.fromhex(package.sha256) for package in order.packages}
+    names = [package.name for package in order.packages]
+    found = await gateway.query([_channel()], platforms, names, recursive=False) if names else []
+    records = await rattler.solve(
+        [_channel()],
+        order.specs,
+        gateway=gateway,
+        platforms=platforms,
+        locked_packages=[record for group in found for record in group if record.sha256 in hashes],
+        virtual_packages=[
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), BuildString("0")
+            )
+            for name, version in _SYSTEM.items()
+        ],
+    )
+    return sorted(map(_package, records), key=lambda package: package.name)
+
+
+def main(verb: str, file: Path, downloads: Path) -> int:
+    order = msgspec.json.decode(file.read_bytes(), type=Order)
+    try:
+        if verb == "install":
+            asyncio.run(_install(order, downloads))
+        else:
+            file.write_bytes(msgspec.json.encode(asyncio.run(_solve(order, downloads))))
+    except Exception as error:  # rattler's errors share no base class
+        print(error, flush=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    # rattler's threads can crash an orderly interpreter shutdown.
+    os._exit(main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))

@@ -1,0 +1,49 @@
+"""From a request to a lock."""
+
+import importlib.metadata
+from pathlib import Path
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from leakbench.catalog.lock import FORMAT, Lock, Request
+from leakbench.environments import conda, pypi
+from leakbench.environments.build import PLATFORM, environment
+from leakbench.environments.cache import Cache
+from leakbench.progress import SILENT, Progress
+
+
+def resolve(
+    request: Request,
+    package: str,
+    version: str,
+    cache: Cache,
+    *,
+    like: Lock | None = None,
+    progress: Progress = SILENT,
+) -> Lock:
+    """Lock `request` for a pin of `package`, moving as little as possible from `like`.
+
+    Raises BuildError with the resolver's own explanation.
+    """
+    if like and like.request.conda == request.conda:
+        packages = like.conda
+    else:
+        packages = conda.solve(request.conda, like.conda if like else [], cache, progress)
+    lock = Lock(format=FORMAT, version=version, platform=PLATFORM, conda=packages, request=request)
+    if not request.pypi:
+        return lock
+    prefer = {wheel.name: wheel.version for wheel in like.pypi} if like else {}
+    with environment(lock, cache, progress) as prefix:
+        python = prefix / "bin/python"
+        solved = pypi.solve(request, python, _installed(prefix), prefer, cache, progress)
+    dates = {wheel.name: date for wheel, date in solved}
+    wheels = [wheel for wheel, _ in solved]
+    return replace(lock, pypi=wheels, released=dates.get(canonicalize_name(package)))
+
+
+def _installed(prefix: Path) -> dict[str, str]:
+    """Python packages that conda brought, by their PyPI names (conda's pytorch is torch)."""
+    folders = [str(path) for path in prefix.glob("lib/python*/site-packages")]
+    found = importlib.metadata.distributions(path=folders)
+    return {canonicalize_name(package.name): package.version for package in found}

@@ -1,0 +1,1 @@
+"""Programs that run inside a pin, on its standard library alone (docs/architecture.md)."""

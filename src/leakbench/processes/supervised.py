@@ -1,0 +1,121 @@
+"""The harness's side of the supervisor."""
+
+import contextlib
+import marshal
+import os
+import select
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from leakbench.errors import BuildError
+from leakbench.processes.tree import Descendants
+
+_TAIL_BYTES = 16_384
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+
+# Only the main thread sees Ctrl-C; it sets this to make the others give up their processes.
+interrupted = threading.Event()
+
+
+class Supervised:
+    """A running command. Leaving the `with` block kills it and all it started."""
+
+    def __init__(
+        self,
+        argv: Sequence[str | Path],
+        env: Mapping[str, str],
+        cwd: Path,
+        pass_fds: Sequence[int] = (),
+        scratch: Path | None = None,
+    ) -> None:
+        """`scratch` is a folder to delete afterwards, even if the harness is killed."""
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", _SUPERVISOR],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._lifeline, self._status = self._process.stdin, self._process.stdout
+        self._output = self._process.stderr
+        self._tail = b""
+        order = (list(map(str, argv)), dict(env), str(cwd), list(pass_fds), str(scratch or ""))
+        self._lifeline.write(marshal.dumps(order))
+        self._lifeline.flush()
+        self.pid = int(self._status.readline())
+        self.descendants = Descendants(self._process.pid)
+        self.ended = False
+        self.exit_code = 0
+        self.largest_rss = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def wait(self, timeout: float, also: int | None = None) -> bool:
+        """Drain output for up to `timeout`; true as soon as `also` can be read."""
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        watched = select.poll()
+        for descriptor in (also, None if self.ended else self._output.fileno()):
+            if descriptor is not None:
+                watched.register(descriptor, select.POLLIN)
+        ready = dict(watched.poll(timeout * 1000))
+        if self._output.fileno() in ready:
+            self._drain()
+        return also in ready
+
+    def stop(self) -> None:
+        if self._status.closed:
+            return
+        with contextlib.suppress(OSError):
+            self._lifeline.close()
+        while not self.ended and select.select([self._output], [], [], 10)[0]:
+            self._drain()
+        words = self._status.read().split() or [b"-9", b"0"]
+        self.exit_code, self.largest_rss = map(int, words)
+        self._process.wait()
+        self._status.close()
+        self._output.close()
+
+    def last_lines(self, count: int = 12) -> str:
+        lines = self._tail.decode(errors="replace").splitlines()
+        return "\n".join([line.rstrip()[:400] for line in lines if line.strip()][-count:])
+
+    def _drain(self) -> None:
+        # The supervisor holds the pipe too, so its end means that the whole tree is gone.
+        data = os.read(self._output.fileno(), 1 << 20)
+        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        self.ended = not data
+
+
+def run_tool(
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    cwd: Path,
+    *,
+    what: str,
+    timeout: float = 3600,
+    on_output: Callable[[str], None] | None = None,
+) -> None:
+    """Run a build tool to its end, or raise BuildError with its last lines."""
+    deadline = time.monotonic() + timeout
+    with Supervised(argv, env, cwd) as process:
+        shown = ""
+        while not process.ended:
+            if time.monotonic() > deadline:
+                raise BuildError(f"{what} took over {timeout:g} s:\n{process.last_lines()}")
+            process.wait(0.2)
+            if on_output and (line := process.last_lines(1).strip()) != shown:
+                on_output(shown := line)
+    if process.exit_code:
+        raise BuildError(f"{what} failed:\n{process.last_lines()}")

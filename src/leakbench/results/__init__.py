@@ -1,0 +1,1 @@
+"""Stored traces, and what they say about each case."""

@@ -1,0 +1,197 @@
+"""asv's result files, written from the traces. They can always be written again."""
+
+import datetime
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leakbench.catalog import REPORTED, Case, Pin, Variant
+from leakbench.catalog.fingerprint import variant_digest, workload_digest
+from leakbench.catalog.lock import digest
+from leakbench.files import locked, write_atomic
+from leakbench.results.measurement import Measurement
+from leakbench.results.report import CaseReport, Result, load_result
+from leakbench.results.store import Store
+from leakbench.trace import Machine, Run
+
+ENV_NAME = "leakbench"
+PYTHON = "pinned"
+PEAK, REPRODUCED = "peakmem", "reproduced"
+SKIP = math.nan
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One figure of a case. Its asv parameter is the variant."""
+
+    case: Case
+    figure: str
+    title: str
+    unit: str
+    variants: Sequence[Variant]
+
+    @property
+    def name(self) -> str:
+        return f"{class_name(self.case.name)}.track_{self.figure}"
+
+    @property
+    def type(self) -> str:
+        return "peakmemory" if self.figure == PEAK else "track"
+
+    @property
+    def params(self) -> list[list[str]]:
+        return [[repr(variant.name) for variant in self.variants]]
+
+    def value(self, measurement: Measurement, run: Run) -> float | None:
+        """NaN is asv's skip, and None its failure."""
+        if measurement.stale or run.status == "no-hardware" or run.unreachable:
+            return SKIP
+        if run.status != "ok":
+            return None
+        if self.figure == PEAK:
+            return measurement.peak_bytes
+        if self.figure == REPRODUCED:
+            return None if measurement.reproduced is None else int(measurement.reproduced)
+        value = measurement.metrics[self.figure]
+        if value is None:
+            return SKIP
+        # asv compares by ratio, which misreads a negative figure, and cannot print part of a byte.
+        return max(0, round(value) if self.unit == "bytes" else value)
+
+
+def class_name(case: str) -> str:
+    """asv splits benchmark names at dashes and dots."""
+    return case.replace("-", "_").replace(".", "_").replace("+", "_")
+
+
+def benchmarks_of(case: Case) -> list[Benchmark]:
+    variants = list(case.variants.values())
+    gated = [
+        v for v in variants if v.name == REPORTED or (v.role == "reported" and (v.model or v.gpu))
+    ]
+    benchmarks = [
+        Benchmark(case, REPRODUCED, "Reproduced (1) or not (0)", "reproduced", gated),
+        Benchmark(case, PEAK, "Peak memory", "bytes", variants),
+    ]
+    for name, metric in case.metrics.items():
+        title = metric.about or name.replace("_", " ")
+        title += f" per {case.spec.step_name}" if metric.take == "per_step" else ""
+        benchmarks.append(Benchmark(case, name, title, metric.unit, variants))
+    return benchmarks
+
+
+def benchmark_version(case: Case) -> str:
+    reported = next(iter(case.variants.values()))
+    return digest([workload_digest(case, reported), variant_digest(reported)])
+
+
+def pin_date(pin: Pin) -> int:
+    """In milliseconds, as asv wants it."""
+    day = pin.lock.released or pin.lock.request.as_of or datetime.date(2000, 1, 1)
+    return int(datetime.datetime.combine(day, datetime.time(), datetime.UTC).timestamp() * 1000)
+
+
+def machine_params(machine: Machine) -> dict[str, str]:
+    return {
+        "machine": machine.name,
+        "arch": machine.arch,
+        "cpu": machine.cpu,
+        "num_cpu": str(machine.cores),
+        "os": f"{machine.os}, {machine.libc}",
+        "ram": f"{machine.ram // 10**9} GB",
+    }
+
+
+def export_pin(store: Store, machine: str, pin: Pin) -> None:
+    """Bring asv's files for `pin` in line with the traces beside them."""
+    own = Store([store.root])
+    with locked(store.root):
+        found = (load_result(own, machine, pin, variant) for variant in pin.variants)
+        if results := [result for result in found if result]:
+            described = max((r.stored.trace for r in results), key=lambda t: t.date).machine
+            _write_machine(store.root, described)
+            _write_pin(store.root, described, pin, results, benchmark_version(pin.case))
+            write_benchmarks(store.root, [pin.case])
+
+
+def export_reports(reports: Iterable[CaseReport], folder: Path) -> None:
+    """A whole asv results folder, for asv's commands to read."""
+    machines: dict[str, Machine] = {}
+    cases = []
+    for report in reports:
+        cases.append(report.case)
+        version = benchmark_version(report.case)
+        for machine in report.machines:
+            described = machines.setdefault(machine.name, machine.machine)
+            for pin in report.case.pins:
+                if results := [result for result in machine.results if result.pin is pin]:
+                    _write_pin(folder, described, pin, results, version)
+    for described in machines.values():
+        _write_machine(folder, described)
+    write_benchmarks(folder, cases)
+
+
+def write_benchmarks(folder: Path, cases: Iterable[Case]) -> None:
+    """Replace these cases' entries in benchmarks.json."""
+    path = folder / "benchmarks.json"
+    try:
+        entries = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        entries = {}
+    for case in cases:
+        prefix = f"{class_name(case.name)}."
+        entries = {name: entry for name, entry in entries.items() if not name.startswith(prefix)}
+        version = benchmark_version(case)
+        for benchmark in benchmarks_of(case):
+            entries[benchmark.name] = {
+                "name": benchmark.name,
+                "pretty_name": f"{case.name}: {benchmark.title}",
+                "code": f"leakbench run {case.name}",
+                "type": benchmark.type,
+                "unit": benchmark.unit,
+                "param_names": ["variant"],
+                "params": benchmark.params,
+                "version": version,
+            }
+    _write(path, entries | {"version": 2}, indent=1)
+
+
+def result_path(folder: Path, machine: str, pin: Pin) -> Path:
+    return folder / machine / f"{pin.commit[:8]}-{ENV_NAME}.json"
+
+
+def _write_machine(folder: Path, machine: Machine) -> None:
+    _write(folder / machine.name / "machine.json", machine_params(machine) | {"version": 1}, 1)
+
+
+def _write_pin(
+    folder: Path, machine: Machine, pin: Pin, results: list[Result], version: str
+) -> None:
+    by_variant = {result.variant.name: result for result in results}
+    started = int(max(result.stored.trace.date for result in results).timestamp() * 1000)
+    rows = {}
+    for benchmark in benchmarks_of(pin.case):
+        found = (by_variant.get(variant.name) for variant in benchmark.variants)
+        values = [benchmark.value(r.measurement, r.stored.trace.run) if r else SKIP for r in found]
+        rows[benchmark.name] = [values, benchmark.params, version, started]
+    content = {
+        "commit_hash": pin.commit,
+        "env_name": ENV_NAME,
+        "date": pin_date(pin),
+        "params": machine_params(machine) | {"python": PYTHON},
+        "python": PYTHON,
+        "requirements": {},
+        "env_vars": {},
+        "result_columns": ["result", "params", "version", "started_at"],
+        "results": rows,
+        "durations": {},
+        "version": 2,
+    }
+    _write(result_path(folder, machine.name, pin), content)
+
+
+def _write(path: Path, content: dict[str, Any], indent: int | None = None) -> None:
+    write_atomic(path, (json.dumps(content, indent=indent, sort_keys=True) + "\n").encode())

@@ -1,0 +1,31 @@
+"""Whether a trace still describes the case as it is now."""
+
+from functools import lru_cache
+
+import msgspec
+
+from leakbench.catalog import Case, Pin, Variant
+from leakbench.catalog.fingerprint import variant_digest, workload_digest
+from leakbench.runtimes import runtime_for
+from leakbench.trace import Fingerprint
+
+
+# Once per loaded case: a file edited during a run then makes its results stale, not current.
+@lru_cache(maxsize=4096)
+def _workload_digest(case: Case, variant: str) -> str:
+    return workload_digest(case, case.variants[variant])
+
+
+def fingerprint(pin: Pin, variant: Variant) -> Fingerprint:
+    runtime = runtime_for(pin.case, variant)
+    return Fingerprint(
+        lock=pin.lock_for(variant).digest(),
+        workload=_workload_digest(pin.case, variant.name),
+        variant=variant_digest(variant),
+        probe=f"{runtime.name}/{runtime.probe_version}",
+    )
+
+
+def changed_parts(stored: Fingerprint, current: Fingerprint) -> list[str]:
+    now = msgspec.structs.asdict(current)
+    return [part for part, value in now.items() if getattr(stored, part) != value]

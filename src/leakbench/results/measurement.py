@@ -1,0 +1,77 @@
+"""A trace, read against its case. The fields are the keys of `--json`, and so a promise."""
+
+import datetime
+
+from msgspec import Struct
+
+from leakbench.catalog import Pin, Variant
+from leakbench.catalog.schema import Role
+from leakbench.results.freshness import changed_parts, fingerprint
+from leakbench.trace import Status, Trace
+from leakbench.verdict.finding import Resource, find
+from leakbench.verdict.problem import read_metric, reproduces
+from leakbench.verdict.series import Verdict
+
+
+class Failure(Struct, frozen=True):
+    status: Status
+    reason: str | None
+    date: datetime.datetime
+
+
+class Measurement(Struct, frozen=True, kw_only=True):
+    case: str
+    pin: str
+    variant: str
+    role: Role
+    model: bool
+    machine: str
+    gpu: str | None
+    driver: str | None
+    date: datetime.datetime
+    status: Status
+    reason: str | None
+    steps: int
+    verdict: Verdict | None
+    resource: Resource | None
+    growth_per_step: float | None
+    peak_bytes: int | None
+    metrics: dict[str, float | None]
+    reproduced: bool | None
+    stale: bool
+    stale_because: list[str]
+    # A later attempt that failed, and so did not replace this one.
+    later_failure: Failure | None = None
+
+
+def evaluate(pin: Pin, variant: Variant, trace: Trace, failure: Trace | None = None) -> Measurement:
+    case, run = pin.case, trace.run
+    finding = find(run)
+    readings = {name: read_metric(run, name, metric) for name, metric in case.metrics.items()}
+    problem = case.spec.problem
+    changed = changed_parts(trace.fingerprint, fingerprint(pin, variant))
+    return Measurement(
+        case=case.name,
+        pin=pin.name,
+        variant=variant.name,
+        role=variant.role,
+        model=variant.model,
+        machine=trace.machine.name,
+        gpu=trace.machine.gpu,
+        driver=trace.machine.driver,
+        date=trace.date,
+        status=run.status,
+        reason=run.reason,
+        steps=run.steps,
+        verdict=finding.verdict if finding else None,
+        resource=finding.resource if finding else None,
+        growth_per_step=round(finding.growth.rate, 4) if finding else None,
+        peak_bytes=run.peak,
+        metrics={name: round(r.value, 4) if r else None for name, r in readings.items()},
+        reproduced=None if changed else reproduces(readings[problem.metric], problem.threshold),
+        stale=bool(changed),
+        stale_because=changed,
+        later_failure=Failure(failure.run.status, failure.run.reason, failure.date)
+        if failure
+        else None,
+    )

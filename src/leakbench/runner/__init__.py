@@ -1,0 +1,1 @@
+"""Runs a probe in a child process and samples it."""

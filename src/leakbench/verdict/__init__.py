@@ -1,0 +1,1 @@
+"""What samples show. Pure: no files, no processes."""

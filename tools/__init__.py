@@ -1,0 +1,1 @@
+"""Benchmarks of leakbench itself. Run one with `python -m tools.NAME`."""
