@@ -1,0 +1,139 @@
+"""The Python that `--python` and `--with` ask for."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from leakbench.catalog.lock import Request, digest, read_lock, write_lock
+from leakbench.environments.build import environment
+from leakbench.environments.cache import Cache
+from leakbench.environments.pypi import run_uv
+from leakbench.environments.resolve import resolve
+from leakbench.errors import BuildError, LeakbenchError
+from leakbench.processes.supervised import run_tool
+from leakbench.progress import SILENT, Progress
+
+_OLDEST = (3, 8)
+_VERSION = re.compile(r"(\d+)\.(\d+)(\.\d+)?")
+_DESCRIBE = """
+import json, sys
+folders = [p for p in sys.path if p.endswith(("site-packages", "dist-packages"))]
+with open(sys.argv[1], "w") as out:
+    json.dump([sys.version_info[:2], folders], out)
+"""
+
+
+@contextmanager
+def interpreter(
+    python: str | None,
+    requirements: Sequence[str] = (),
+    cache: Cache | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[Path]:
+    """The executable, held for the block. Raises LeakbenchError, or BuildError.
+
+    `requirements` go into a cached layer over the interpreter, and hide its own versions of them.
+    """
+    cache = cache or Cache()
+    wanted = [_requirement(text) for text in requirements]
+    with ExitStack() as stack:
+        if python is None:
+            base = Path(sys.executable)
+        elif version := _VERSION.fullmatch(python):
+            _require_recent((int(version[1]), int(version[2])), python)
+            base = stack.enter_context(_fetched(python, cache, progress))
+        else:
+            base = _located(python)
+        yield stack.enter_context(_layered(base, wanted, cache, progress)) if wanted else base
+
+
+def _requirement(text: str) -> str:
+    if text.endswith(".whl") and Path(text).is_file():
+        return str(Path(text).absolute())
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        requirement = None
+    # A folder's content can change under the cache, which would then measure old code.
+    if requirement is None or (requirement.url or "").startswith("file:"):
+        raise LeakbenchError(
+            f"--with '{text}' is neither a requirement, such as numpy==2.4.0, nor a wheel file."
+            " For a source folder, install it in a virtual environment and pass that as --python."
+        )
+    return str(requirement)
+
+
+def _require_recent(version: tuple[int, ...], name: str) -> None:
+    if version < _OLDEST:
+        raise LeakbenchError(f"--python {name} is too old; workloads need Python 3.8 or later.")
+
+
+def _located(python: str) -> Path:
+    """Links stay as they are: following one would leave its virtual environment."""
+    named = Path(python).expanduser()
+    found = shutil.which(named / "bin/python" if named.is_dir() else os.path.expanduser(python))
+    if not found:
+        raise LeakbenchError(
+            f"--python '{python}' is neither a version, such as 3.12, nor an executable file."
+        )
+    path = Path(found).absolute()
+    _require_recent(_describe(path)[0], python)
+    return path
+
+
+def _describe(python: Path) -> tuple[tuple[int, ...], list[str]]:
+    """Its version, and the folders that hold its packages."""
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        answer = Path(folder, "answer.json")
+        argv: list[str | Path] = [python, "-E", "-B", "-c", _DESCRIBE, answer]
+        try:
+            run_tool(argv, os.environ, Path(folder), what="starting it", timeout=60)
+            version, folders = json.loads(answer.read_bytes())
+        except (BuildError, OSError, ValueError) as error:
+            detail = f": {error}" if isinstance(error, BuildError) else "."
+            raise LeakbenchError(f"{python} is not a working Python{detail}") from error
+    return tuple(version), folders
+
+
+@contextmanager
+def _fetched(version: str, cache: Cache, progress: Progress) -> Iterator[Path]:
+    def lock(folder: Path) -> None:
+        progress.say(f"resolving Python {version}")
+        request = Request(conda=[f"python={version}"])
+        solved = resolve(request, "python", version, cache, progress=progress)
+        write_lock(folder / "lock.toml", solved)
+
+    with (
+        cache.built(f"python-{version}", lock, progress) as folder,
+        environment(read_lock(folder / "lock.toml"), cache, progress) as prefix,
+    ):
+        yield prefix / "bin/python"
+
+
+@contextmanager
+def _layered(
+    base: Path, requirements: Sequence[str], cache: Cache, progress: Progress
+) -> Iterator[Path]:
+    def build(folder: Path) -> None:
+        names = ", ".join(requirements)
+        progress.say(f"installing {names}")
+        create = ["venv", "--quiet", "--no-project", "--allow-existing", f"--python={base}", "."]
+        run_uv(create, folder, cache, progress, "making a virtual environment")
+        install = ["pip", "install", "--python=bin/python", "--link-mode=hardlink", *requirements]
+        run_uv(install, folder, cache, progress, f"installing {names}")
+        lines = [f"import site; site.addsitedir({path!a})\n" for path in _describe(base)[1]]
+        packages = next(folder.glob("lib/*/site-packages"))
+        (packages / "zz-leakbench-base.pth").write_text("".join(lines))
+
+    files = [base, *(Path(text) for text in requirements if text.startswith("/"))]
+    stamps = [(str(path), path.stat().st_mtime_ns) for path in files]
+    with cache.built(f"with-{digest([stamps, sorted(requirements)])}", build, progress) as folder:
+        yield folder / "bin/python"

@@ -1,0 +1,48 @@
+"""Options of the commands that run a user's workload: `check`, `explain` and `bisect`."""
+
+import math
+
+import click
+
+from leakbench.units import parse_size
+
+
+def _seconds(ctx: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise click.BadParameter("give a number of seconds above 0.")
+    return value
+
+
+def _size(ctx: click.Context, parameter: click.Parameter, value: str | None) -> int:
+    from leakbench import host
+
+    host.require_supported()
+    return parse_size(value) if value is not None else min(4 * 10**9, host.available_memory() // 2)
+
+
+python = click.option(
+    "--python",
+    metavar="X.Y|PATH",
+    help="A Python version to fetch, or an interpreter to use. Default: leakbench's own.",
+)
+requirements = click.option(
+    "--with",
+    "requirements",
+    multiple=True,
+    metavar="REQ",
+    help="Add a package, such as numpy==2.4.0; repeatable. The interpreter is not changed.",
+)
+budget = click.option(
+    "--budget",
+    type=float,
+    default=30,
+    callback=_seconds,
+    metavar="SECONDS",
+    help="Time for the steps, without the build and setup(). Default: 30.",
+)
+max_memory = click.option(
+    "--max-memory",
+    callback=_size,
+    metavar="SIZE",
+    help="Cap on the workload and its children. Default: 4GB, or half of what is free if less.",
+)
