@@ -11,6 +11,7 @@ from uv import find_uv_bin
 
 from leakbench.catalog.lock import Request, Wheel
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes import default_index
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
 
@@ -27,8 +28,8 @@ def run_uv(
         for key, value in os.environ.items()
         if key.startswith(_UV_PASSED) or not key.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
     }
-    if "PIP_INDEX_URL" in env and not env.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}:
-        env["UV_DEFAULT_INDEX"] = env["PIP_INDEX_URL"]
+    if not env.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"} and (index := default_index()):
+        env["UV_DEFAULT_INDEX"] = index
     env |= {"UV_CACHE_DIR": str(cache.downloads("uv")), "UV_PYTHON_DOWNLOADS": "never"}
     argv = [find_uv_bin(), "--no-config", "--color=never", *arguments]
     with cache.in_use():
