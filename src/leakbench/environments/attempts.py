@@ -60,10 +60,13 @@ def plan(
     ]
     without = [text for text in base.without if canonicalize_name(text) not in replaced]
     requests = []
-    for chosen in _python_choices(f"{package} {version}", pythons, base, python):
+    for chosen in _python_choices(f"{package} {version}", pythons, base, python, hold):
         since = pythons[".".join(chosen.split(".")[:2])]
+        dates = [as_of] if as_of else _dates(since, chosen, base.as_of, hold)
+        if asked and since and not as_of:
+            dates.append(datetime.date.today())  # what was asked for may be newer than the release
         for others in (inherited, [_loosened(item) for item in inherited]):
-            for date in [as_of] if as_of else _dates(since, chosen, base.as_of, hold):
+            for date in dates:
                 request = replace(
                     base,
                     conda=_with_python(base.conda, chosen, binding=bool(python)),
@@ -121,7 +124,11 @@ def _settled(python: str) -> datetime.date:
 
 
 def _python_choices(
-    what: str, pythons: Mapping[str, datetime.date | None], base: Request, python: str | None
+    what: str,
+    pythons: Mapping[str, datetime.date | None],
+    base: Request,
+    python: str | None,
+    hold: bool,
 ) -> list[str]:
     if python and not re.fullmatch(r"3\.\d+(\.\d+)?", python):
         raise LeakbenchError(f"'{python}' is not a Python version; write it like 3.12")
@@ -138,6 +145,9 @@ def _python_choices(
         return [python]
     date = min(filter(None, pythons.values()), default=datetime.date.today())
     neighbours = python_of(base)
+    # A pure wheel claims to fit every later Python, also those that its code predates by years.
+    if neighbours and not hold and _settled(neighbours).year > date.year + 1:
+        neighbours = None
 
     def rank(choice: str) -> tuple[bool, bool, int]:
         early = _settled(choice) > date
@@ -148,10 +158,10 @@ def _python_choices(
 
 def _dates(
     since: datetime.date | None, python: str, neighbours: datetime.date | None, hold: bool
-) -> Sequence[datetime.date | None]:
+) -> list[datetime.date | None]:
     if since is None:
         return [None]  # an index without dates would have every file excluded
     first = max(since, neighbours or since) if hold else since
     # A release older than its Python has dependencies that got their wheels later.
     later = min(max(since + datetime.timedelta(days=180), _settled(python)), datetime.date.today())
-    return sorted({date for date in (first, neighbours or first, later) if date >= first})
+    return [*sorted({date for date in (first, neighbours or first, later) if date >= first})]

@@ -100,7 +100,7 @@ def lock_release(
         requirements=requirements,
         python=python,
         as_of=as_of,
-        hold=like is not None,
+        hold=bool(like and like.pypi),
     )
     interpreters: dict[tuple[str, ...], Lock | None] = {}
     for request in planned:

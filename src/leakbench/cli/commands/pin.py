@@ -1,0 +1,57 @@
+import datetime
+
+import click
+
+_EXAMPLES = """\b
+Examples:
+  leakbench pin pandas-to-json-values 1.2.0 1.2.5
+  leakbench pin pandas-to-json-values 1.3.4 --like 1.3.5
+  leakbench pin msgpack-unpacker-py312 1.1.0 --python 3.12
+  leakbench pin numpy-flat-assign --newer
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("case")
+@click.argument("versions", nargs=-1, metavar="[VERSION]...")
+@click.option("--newer", is_flag=True, help="Every release newer than the newest pin.")
+@click.option("--all", "everything", is_flag=True, help="Every release that has no pin.")
+@click.option("--like", metavar="PIN", help="Hold other packages at this pin's versions.")
+@click.option("--with", "requirements", multiple=True, metavar="REQ", help="Also install this.")
+@click.option("--python", metavar="X.Y", help="This Python. Default: one that fits.")
+@click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Resolve as of this date. Default: the release's.",
+)
+@click.option("--name", metavar="NAME", help="The pin's name. Default: its version.")
+def command(
+    case: str,
+    versions: tuple[str, ...],
+    newer: bool,
+    everything: bool,
+    like: str | None,
+    requirements: tuple[str, ...],
+    python: str | None,
+    as_of: datetime.datetime | None,
+    name: str | None,
+) -> int:
+    """Lock more versions of a case's package.
+
+    Each lock goes in ./cases/CASE/locks; a bundled case is copied there first.
+    """
+    from leakbench.authoring.pinning import Pinner, Wishes
+    from leakbench.catalog import Catalog
+    from leakbench.cli import pinning
+
+    if bool(versions) + newer + everything != 1:
+        raise click.UsageError("give versions, --newer or --all: one of the three.")
+    if name is not None and len(versions) != 1:
+        raise click.UsageError("--name goes with exactly one VERSION.")
+    like = like and like.removeprefix(f"{case}@")
+    wishes = Wishes(like, requirements, python, as_of.date() if as_of else None, name)
+    pinner = Pinner(Catalog().case(case), wishes)
+    if versions:
+        return pinning.pin_versions(pinner, versions)
+    return pinning.pin_unpinned(pinner, only_newer=newer)
