@@ -26,13 +26,13 @@ def _address(setting: str) -> str:
     return address if equals and ":" not in name else setting
 
 
-def _user_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+def _user_folder() -> str:
+    return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
 
 
 def _uv_files() -> Iterator[str]:
     chosen = os.environ.get("UV_CONFIG_FILE")
-    for path in [chosen] if chosen else [_user_folder() / "uv/uv.toml", "/etc/uv/uv.toml"]:
+    for path in [chosen] if chosen else [f"{_user_folder()}/uv/uv.toml", "/etc/uv/uv.toml"]:
         try:
             table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         except (OSError, ValueError):
@@ -45,7 +45,7 @@ def _pip_files() -> str | None:
     chosen = os.environ.get("PIP_CONFIG_FILE", "")
     if chosen == os.devnull:
         return None
-    user = [os.path.expanduser("~/.pip/pip.conf"), _user_folder() / "pip/pip.conf"]
+    user = [os.path.expanduser("~/.pip/pip.conf"), f"{_user_folder()}/pip/pip.conf"]
     parser = configparser.RawConfigParser()
     try:
         parser.read(["/etc/xdg/pip/pip.conf", "/etc/pip.conf", *user, chosen], encoding="utf-8")

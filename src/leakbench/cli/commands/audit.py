@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import click
+
+from leakbench.cli import options
+from leakbench.errors import EXIT_FOUND, LeakbenchError
+
+_EXAMPLES = """\b
+Examples:
+  leakbench audit
+  leakbench audit requirements.txt --python 3.12
+  leakbench audit uv.lock --json
+  pip freeze | leakbench audit -
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument(
+    "file", required=False, type=click.Path(exists=True, allow_dash=True, path_type=Path)
+)
+@click.option("--python", metavar="X.Y", help="The Python that FILE is installed on.")
+@options.results
+@options.as_json
+def command(file: Path | None, python: str | None, results: Path | None, as_json: bool) -> int:
+    """List the known leaks that affect these versions.
+
+    FILE is a requirements file, uv.lock, poetry.lock, pylock.toml (up to 10 MB), or an
+    environment's folder. Without it, the environment that leakbench runs in. Exits with 1 if
+    there is a finding.
+    """
+    from leakbench.audit.findings import audit
+    from leakbench.audit.sources import read_inventory
+    from leakbench.catalog import Catalog
+    from leakbench.cli import auditing, output
+    from leakbench.results.store import Store
+
+    if results and not results.is_dir():
+        raise LeakbenchError(f"there is no folder {results}; leave out --results for the default.")
+    inventory, store = read_inventory(file, python), Store.at(results)
+    found = audit(inventory, Catalog(), store)
+    if as_json:
+        output.print_json(found)
+    else:
+        auditing.print_audit(found, inventory.source)
+    for message in store.damaged.values():
+        output.warn(message)
+    return EXIT_FOUND if found.findings else 0
