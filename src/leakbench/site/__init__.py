@@ -1,29 +1,25 @@
-"""The dashboard."""
+"""The dashboard. Cheap to import, as the asv plugin does so for every command."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
 from leakbench.catalog import Catalog
-from leakbench.errors import LeakbenchError, NoAnswer
+from leakbench.errors import NoAnswer
 from leakbench.results.report import report_case
 from leakbench.results.store import Store
-from leakbench.site.asv_graphs import write_graphs
-
-_MARKER = ".leakbench-site"
+from leakbench.site import folder
 
 
 def publish(catalog: Catalog, store: Store, out: Path) -> list[str]:
     """Write the site to `out`. Returns a message for each damaged file that was left out."""
-    if out.is_dir() and any(out.iterdir()) and not (out / _MARKER).exists():
-        raise LeakbenchError(f"{out} holds something other than a dashboard; choose another --out.")
+    from leakbench.site.build import write_site
+
+    folder.check_replaceable(out)
     reports = [report_case(case, store) for case in catalog.cases()]
     if not any(report.machines for report in reports):
-        raise NoAnswer(f"there are no results in {store.root}; get some with: leakbench run CASE")
-    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        site = Path(folder, "site")
-        write_graphs(catalog, reports, site)
-        (site / _MARKER).touch()
-        shutil.rmtree(out, ignore_errors=True)
-        shutil.copytree(site, out, dirs_exist_ok=True)
+        advice = f"there are no results in {store.root}; get some with: leakbench run CASE"
+        raise NoAnswer("\n".join([advice, *store.damaged.values()]))
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as built:
+        write_site(catalog, store, reports, Path(built))
+        folder.replace(out, Path(built))
     return list(store.damaged.values())

@@ -1,0 +1,144 @@
+"""Inline SVG, laid out by pygal. It needs no script, and site.css colours it, light or dark."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import pygal
+import pygal.etree
+import pygal.style
+from markupsafe import Markup
+
+from leakbench.units import format_bytes, format_number, format_quantity
+
+DASHES = 6  # the line patterns in site.css
+_WIDTH, _HEIGHT, _FONT = 480, 250, 14
+_MOST_LABELS, _LONGEST_LABEL = 16, 20
+
+pygal.etree.etree.to_etree()  # it would take lxml where that is installed
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float | None
+    style: str
+
+
+@dataclass(frozen=True)
+class Line:
+    points: list[tuple[int, float]]
+    style: str
+
+
+def bars(series: Sequence[Bar], unit: str, per: str, threshold: float | None) -> Markup:
+    heights = [max(bar.value or 0, 0) for bar in series]
+    every = math.ceil(len(series) / _MOST_LABELS)
+    labels = [_shorten(bar.label) if i % every == 0 else "" for i, bar in enumerate(series)]
+    longest = max(map(len, labels))
+    slanted = longest * len(series) / every > 38
+    chart = pygal.Bar(
+        **_layout(0, max(*heights, threshold or 0), unit, per),
+        height=_HEIGHT + (longest * 7 if slanted else 0),
+        x_title="version",
+        x_labels=labels,
+        x_label_rotation=60 if slanted else 0,
+        truncate_label=-1,
+    )
+    chart.add("", heights)
+
+    def finish(svg: Element) -> Element:
+        for bar, node in zip(series, svg.iterfind(".//g[@class='bar']"), strict=True):
+            _finish_bar(node, bar, unit, per)
+        if threshold:
+            path = f"M0 {chart.view.y(threshold):.1f}h{chart.view.width:.1f}"
+            SubElement(chart.nodes["plot"], "path", {"class": "threshold", "d": path})
+        return svg
+
+    chart.add_xml_filter(finish)
+    return _inline(chart.render_tree())
+
+
+def _finish_bar(node: Element, bar: Bar, unit: str, per: str) -> None:
+    """A stub for a value near zero and a mark for none, so that the two cannot be confused."""
+    rect = next(node.iter("rect"))
+    x, y, width, height = (float(rect.attrib[key]) for key in ("x", "y", "width", "height"))
+    rect.attrib.clear()
+    if bar.value is None:
+        rect.tag, rect.text = "text", "?"
+        rect.attrib.update({"class": "missing", "x": f"{x + width / 2:.1f}", "y": f"{y - 3:.1f}"})
+        return
+    shown = max(height, 1.5)
+    box = {"x": x, "y": y + height - shown, "width": width, "height": shown}
+    rect.attrib.update({key: f"{value:.1f}" for key, value in box.items()})
+    rect.set("class", f"bar {bar.style}")
+    SubElement(rect, "title").text = f"{bar.label}: {format_quantity(bar.value, unit)}{per}"
+
+
+def lines(series: Sequence[Line], unit: str, x_title: str) -> Markup:
+    values = [value for line in series for _, value in line.points]
+    last = max(line.points[-1][0] for line in series)
+    chart = pygal.XY(
+        **_layout(min(0, *values), max(0, *values), unit, ""),
+        height=_HEIGHT + 30,
+        x_title=x_title,
+        x_labels=[{"value": x, "label": f"{x:,.0f}"} for x in _ticks(0, last, 4, 1) if x <= last],
+        xrange=(0, last),
+        show_dots=False,
+        truncate_label=-1,
+    )
+    for line in series:
+        chart.add("", line.points)
+    svg = chart.render_tree()
+    paths = svg.iterfind(".//path[@class='line reactive nofill']")
+    for line, path in zip(series, paths, strict=True):
+        path.set("class", line.style)
+    return _inline(svg)
+
+
+def _layout(low: float, high: float, unit: str, per: str) -> dict[str, Any]:
+    ticks = _ticks(low, high, 5, 1 if unit == "bytes" else 0.001)
+    label = format_bytes if unit == "bytes" else format_number
+    sizes = ("label_font_size", "major_label_font_size", "title_font_size")
+    return {
+        "width": _WIDTH,
+        "margin": 6,
+        "margin_top": 10,
+        "margin_right": 24,
+        "spacing": 6,
+        "y_title": f"{unit or 'count'}{per}",
+        "y_labels": [{"value": tick, "label": label(tick)} for tick in ticks],
+        "range": (ticks[0], ticks[-1]),
+        "show_legend": False,
+        "style": pygal.style.Style(**dict.fromkeys(sizes, _FONT)),
+        "css": [],
+        "js": [],
+    }
+
+
+def _ticks(low: float, high: float, most: int, finest: float) -> list[float]:
+    """Round numbers that enclose the range; pygal's own stop short of it."""
+    rough = max((high - low) / most, finest) if high > low else 1
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    first = math.ceil(low / step - 0.95)  # a slight dip below zero gets no row of its own
+    return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _shorten(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+
+
+def _inline(svg: Element) -> Markup:
+    """Without what pygal's tooltips need, and without its random id, so that output repeats."""
+    graph = next(svg.iter("g"))
+    for parent in list(graph.iter("g")):
+        for child in list(parent):
+            classes = child.get("class", "")
+            if child.tag in ("desc", "title") or "overlay" in classes or classes == "background":
+                parent.remove(child)
+    bare = Element("svg", {"class": "chart", "viewBox": svg.attrib["viewBox"]})
+    bare.append(graph)
+    return Markup(tostring(bare, encoding="unicode"))

@@ -1,0 +1,20 @@
+<?xml version="1.0" encoding="utf-8"?>
+<feed xmlns="http://www.w3.org/2005/Atom">
+<id>urn:uuid:6f1d0c52-8a4e-4b0b-9d57-3c2e7a91b4f8</id>
+<title>leakbench: regressions and fixes</title>
+<author><name>leakbench</name></author>
+<updated>{{ updated.isoformat() }}</updated>
+<link rel="self" href="{{ addresses.FEED }}"/>
+<link href="{{ addresses.FRONT }}"/>
+{% for change in changes %}
+<entry>
+<id>{{ change.id }}</id>
+<title>{{ change.title }}</title>
+<link href="{{ addresses.case_page(change.track.case)|path }}"/>
+<category term="{{ change.kind }}"/>
+{% if change.released %}<published>{{ change.released }}T00:00:00Z</published>{% endif %}
+<updated>{{ change.measured.isoformat() }}</updated>
+<summary>{{ change.track.case.spec.title }}. {{ change.figures|sentence }}, on {{ change.track.machine.name }}. {{ change.gap or "" }}</summary>
+</entry>
+{% endfor %}
+</feed>
