@@ -23,7 +23,7 @@ def require_supported() -> None:
     libc = f"glibc {version[0]}.{version[1]}" if version else "no glibc"
     raise NoAnswer(
         f"measuring needs Linux with glibc 2.33 or later; this is {platform.system()} with {libc}."
-        " Use the container: docker compose -f docker/compose.yaml run --rm cpu (docs/docker.md)."
+        " Use the container, from a checkout: docker/run cpu (see docs/docker.md)."
     )
 
 

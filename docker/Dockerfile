@@ -1,0 +1,31 @@
+# One image for CPU and GPU runs: CUDA comes from each pin's lock, and the driver from the host.
+ARG BASE=debian:bookworm-slim
+FROM ${BASE}
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates git python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV PATH=/opt/leakbench/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin \
+    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
+    HOME=/tmp \
+    LEAKBENCH_CACHE=/cache \
+    LEAKBENCH_CONTAINER=1 \
+    LEAKBENCH_MACHINE=docker \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+COPY . /source
+RUN python3 -m venv /opt/leakbench \
+    && pip install --no-cache-dir /source \
+    && rm -rf /source
+
+# Writable by any user, as compose runs the image as whoever owns the results on the host.
+RUN useradd --uid 1000 --no-create-home --home-dir /tmp leakbench \
+    && install -d -m 1777 /cache /project /project/results
+COPY asv.conf.json /project/
+COPY benchmarks /project/benchmarks
+
+USER 1000
+WORKDIR /project
+ENTRYPOINT ["leakbench"]
+CMD ["--help"]

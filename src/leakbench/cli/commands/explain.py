@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import click
+
+from leakbench.cli import options, workload_options
+
+_EXAMPLES = """\b
+Examples:
+  leakbench explain workload.py
+  leakbench explain workload.py --python 3.11 --with numpy==2.4.0
+  leakbench explain timeseries-lru-cache@0.8.5
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("target", metavar="FILE|CASE@PIN")
+@workload_options.python
+@workload_options.requirements
+@workload_options.budget
+@workload_options.max_memory
+@click.option("--machine", metavar="NAME", help="File a pin's explanation under NAME.")
+@options.results
+@options.as_json
+def command(
+    target: str,
+    python: str | None,
+    requirements: tuple[str, ...],
+    budget: float,
+    max_memory: int,
+    machine: str | None,
+    results: Path | None,
+    as_json: bool,
+) -> None:
+    """Name what a workload retains, and who holds it.
+
+    A pin's explanation is stored with its results, and shown on the dashboard.
+    """
+    from leakbench.catalog import Catalog
+    from leakbench.cli import output
+    from leakbench.cli.explanation_text import print_explanation
+    from leakbench.explaining.targets import explain_file, explain_pin
+    from leakbench.results.store import Store
+
+    is_file = Path(target).is_file() or target.endswith(".py") or "/" in target
+    if not is_file and (python or requirements):
+        raise click.UsageError("a pin brings its own Python and packages.")
+    with output.Activity().shown() as activity, activity.task(target) as progress:
+        if is_file:
+            found = explain_file(Path(target), python, requirements, budget, max_memory, progress)
+        else:
+            pin = Catalog().pin(target)
+            found = explain_pin(pin, Store.at(results), machine, budget, max_memory, progress)
+    if as_json:
+        output.print_json(found)
+    else:
+        print_explanation(found)

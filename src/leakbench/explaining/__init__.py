@@ -1,0 +1,1 @@
+"""What a workload retains, and who holds it."""
