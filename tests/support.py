@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from leakbench.catalog import Case
+
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 TOY = ROOT / "tests/cases/toy"
@@ -25,10 +27,14 @@ class Project:
         shutil.copytree(ROOT / "benchmarks", folder / "benchmarks")
         shutil.copy(ROOT / "asv.conf.json", folder)
 
-    def start(self, program, *arguments, env=None, **options):
+    @property
+    def pins(self):
+        return Case(self.case).pins
+
+    def start(self, program, *arguments, env=None, cwd=None, **options):
         return subprocess.Popen(
             [BIN / program, *map(str, arguments)],
-            cwd=self.folder,
+            cwd=cwd or self.folder,
             env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -3,6 +3,7 @@
 import io
 import logging
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from leakbench.trace import Machine, Run, Trace
 GPU = {"GPU": 1}
 _CONNECT_SECONDS = 10
 _WORKER_WAIT_SECONDS = 60
+_RESUME = "resume with --skip-measured."
 
 
 class Cluster:
@@ -51,37 +53,41 @@ class Cluster:
             pending[self._client.submit(_measure, *arguments, resources=resources, pure=False)] = (
                 job
             )
-        idle = 0
+        staffed = time.monotonic()
         while pending:
-            for future in self._finished(list(pending)):
+            time.sleep(0.2)
+            workers = self._workers()
+            for future in [future for future in pending if future.done()]:
                 job = pending.pop(future)
-                try:
-                    yield job, future.result()
-                except Exception as error:  # the job's own failures come back as traces
-                    warn(f"{job.label} failed on the cluster: {error!r}")
-                    reason = f"the cluster could not run it ({type(error).__name__})"
-                    yield job, self._failure(job, Run(status="crashed", reason=reason))
-            workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-            idle = 0 if workers else idle + 1
-            if idle > _WORKER_WAIT_SECONDS:
-                raise NoAnswer("the cluster lost all its workers; resume with --skip-measured.")
-            if workers and not any(worker["resources"].get("GPU") for worker in workers):
+                yield job, self._trace(future, job, warn)
+            if not workers:
+                if time.monotonic() - staffed > _WORKER_WAIT_SECONDS:
+                    raise NoAnswer(f"the cluster lost all its workers; {_RESUME}")
+                continue
+            staffed = time.monotonic()
+            if not any(worker["resources"].get("GPU") for worker in workers):
                 for future in [future for future, job in pending.items() if job.variant.gpu]:
                     future.cancel()
                     job = pending.pop(future)
                     reason = "no worker offers a GPU; start one with --resources GPU=1."
                     yield job, self._failure(job, Run(status="no-hardware", reason=reason))
 
-    def _finished(self, futures: list[Any]) -> list[Any]:
-        from distributed import wait
-
+    def _workers(self) -> list[dict[str, Any]]:
         try:
-            wait(futures, timeout=1, return_when="FIRST_COMPLETED")
-        except TimeoutError:
-            return []
-        except Exception as error:
-            raise NoAnswer("the scheduler went away; resume with --skip-measured.") from error
-        return [future for future in futures if future.done()]
+            return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
+        except Exception as error:  # Dask has no one class for a lost connection
+            raise NoAnswer(f"the scheduler no longer answers; {_RESUME}") from error
+
+    def _trace(self, future: Any, job: Job, warn: Callable[[str], None]) -> Trace:
+        if future.cancelled():
+            raise NoAnswer(f"the scheduler dropped {job.label}; {_RESUME}")
+        try:
+            trace: Trace = future.result()
+        except Exception as error:  # the workload's own failures come back as traces
+            warn(f"{job.label} failed on the cluster: {error!r}")
+            reason = f"the cluster could not run it ({type(error).__name__})"
+            return self._failure(job, Run(status="crashed", reason=reason))
+        return trace
 
     def _failure(self, job: Job, run: Run) -> Trace:
         return trace_of(job.pin, job.variant, self._machines[0], run)

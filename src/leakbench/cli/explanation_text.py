@@ -14,9 +14,7 @@ def print_explanation(explanation: Explanation) -> None:
             count, size = format_number(kind.count_per_step), format_bytes(kind.bytes_per_step)
             out.print(f"  {count:>8}  {size:>9}  {kind.name}", soft_wrap=True)
     else:
-        out.print(
-            f"No Python objects that the collector can reach piled up in {explanation.steps:,} steps."
-        )
+        out.print(f"No reachable Python objects piled up in {explanation.steps:,} steps.")
     for chain in explanation.chains:
         out.print(f"\nWhat holds {chain.type}", style="bold", soft_wrap=True)
         for depth, link in enumerate(chain.links):

@@ -32,7 +32,6 @@ def here(
     jobs = [job for job in jobs if job not in done]
     store.check_writable(machine.name, [job.pin for job in jobs])
     cache = Cache()
-    before = cache.builds()
     with cache.in_use(), output.Activity().shown() as activity:
 
         def work(job: Job) -> Trace:
@@ -44,12 +43,17 @@ def here(
 
         traces = run_locally(jobs, work, parallel, needs, host.available_memory())
         done |= _store_each(traces, len(jobs), store)
-    if cache.builds() != before:
-        size = format_bytes(cache.size())
-        output.err.print(
-            f"The cache at {cache.root} takes {size}; to free it: leakbench cache --prune"
-        )
+    if cache.has_grown:
+        _mention_size(cache)
     return done
+
+
+def _mention_size(cache: Cache) -> None:
+    try:
+        size = f"takes {format_bytes(cache.size(seconds=2))}"
+    except TimeoutError:
+        size = f"holds {len(cache.builds())} environments (for its size: leakbench cache)"
+    output.err.print(f"The cache at {cache.root} {size}; to free it: leakbench cache --prune")
 
 
 def on_cluster(

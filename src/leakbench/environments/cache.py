@@ -1,5 +1,6 @@
 """The cache folder: finished builds, the downloads they link to, and its size."""
 
+import math
 import os
 import shutil
 import time
@@ -26,6 +27,7 @@ class Cache:
         self._builds = self.root / "leakbench-builds"
         self._downloads = self.root / "leakbench-downloads"
         self._locks = self.root / "leakbench-locks"
+        self.has_grown = False
 
     def downloads(self, tool: str) -> Path:
         return self._downloads / tool
@@ -55,6 +57,7 @@ class Cache:
                 if not marker.exists():
                     _remove(folder)
                     folder.mkdir(parents=True)
+                    self.has_grown = True
                     try:
                         build(folder)
                     except BaseException:
@@ -69,12 +72,18 @@ class Cache:
     def builds(self) -> list[Path]:
         return sorted(marker.parent for marker in self._builds.glob(f"*/{_COMPLETE}"))
 
-    def size(self) -> int:
-        """Bytes on disk. Builds are hard links into the downloads, so a file counts once."""
+    def size(self, seconds: float = math.inf) -> int:
+        """Bytes on disk. Builds are hard links into the downloads, so a file counts once.
+
+        Raises TimeoutError after `seconds`: a full cache has a million files.
+        """
+        deadline = time.monotonic() + seconds
         seen: set[int] = set()
         total = 0
         pending: list[str | Path] = [self._builds, self._downloads]
         while pending:
+            if time.monotonic() > deadline:
+                raise TimeoutError
             try:
                 for entry in os.scandir(pending.pop()):
                     if entry.is_dir(follow_symlinks=False):

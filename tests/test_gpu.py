@@ -1,0 +1,101 @@
+"""The GPU path, against a stand-in for NVML. It has no card to run on here."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+NVML = """
+from types import SimpleNamespace
+class NVMLError(Exception): pass
+calls = []
+def nvmlInit():
+    if {broken}: raise NVMLError("Driver Not Loaded")
+def nvmlShutdown(): pass
+def nvmlDeviceGetHandleByIndex(index): return index
+def nvmlDeviceGetName(handle): return "Test Card"
+def nvmlDeviceGetUUID(handle): return "GPU-test"
+def nvmlSystemGetDriverVersion(): return "1.2"
+def nvmlDeviceGetComputeRunningProcesses(handle):
+    return [SimpleNamespace(pid=1, usedGpuMemory=10**12)]
+def nvmlDeviceGetMemoryInfo(handle):
+    calls.append(1)
+    return SimpleNamespace(used=10**9 + 1000 * len(calls))
+"""
+GPU = ("run", "toy@2.8.0", "--variant", "same-name")
+
+
+@pytest.fixture
+def card(project):
+    def install(broken=False):
+        (project.folder / "pynvml.py").write_text(NVML.format(broken=broken))
+        project.env["PYTHONPATH"] = str(project.folder)
+        project.env.pop("CUDA_VISIBLE_DEVICES", None)
+        project.edit("case.toml", 'role = "control"', 'role = "reported"\ngpu = true')
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("env", "named"), [({}, "NVIDIA driver"), ({"LEAKBENCH_CONTAINER": "1"}, "Container Toolkit")]
+)
+def test_no_driver_is_no_hardware_before_any_download(project, card, env, named):
+    card(broken=True)
+    cache = project.folder / "cache"
+    [row] = project.json(*GPU, code=3, env=env | {"LEAKBENCH_CACHE": str(cache)})["measurements"]
+    assert (row["status"], row["verdict"], row["reproduced"]) == ("no-hardware", None, None)
+    assert named in row["reason"]
+    assert not list(cache.glob("leakbench-downloads/*"))
+
+
+def test_a_workload_that_stays_on_the_cpu_gives_no_gpu_result(project, card):
+    card()
+    [row] = project.json(*GPU, code=3)["measurements"]
+    assert row["status"] == "no-hardware"
+    assert "CPU result" in row["reason"]
+
+
+def test_gpu_growth_is_found_and_kept_apart_from_cpu_results(project, card):
+    card()
+    project.plant(
+        "state[0] += 4096 * (os.environ['CUDA_VISIBLE_DEVICES'] == 'GPU-test')", "return [0]"
+    )
+    with (project.case / "workload.py").open("a") as file:
+        file.write("def counters(state):\n    return {'gpu_bytes': state[0]}\n")
+    cpu, gpu = project.json("run", "toy@2.8.0")["measurements"]
+    assert (cpu["gpu"], cpu["resource"]) == (None, None)
+    assert (gpu["gpu"], gpu["driver"], gpu["resource"]) == ("Test Card", "1.2", "gpu")
+    assert gpu["growth_per_step"] == pytest.approx(4096, rel=0.01)
+    trace = (project.results / "tester/traces/toy/2.8.0/same-name.jsonl").read_text()
+    # Not process 1's figure, nor what the card held before the run.
+    assert [json.loads(line)["device"] for line in trace.splitlines()[1:3]] == [1000, 2000]
+
+
+@pytest.mark.skipif(not os.environ.get("LEAKBENCH_TEST_GPU_LOCKS"), reason="opt-in: 10 GB")
+@pytest.mark.parametrize("case", ["tfa-cutout-xla", "gpflow-scipy-minimize"])
+def test_the_gpu_locks_install_with_the_libraries_that_tensorflow_wants(case):
+    from leakbench.catalog import Catalog
+    from leakbench.environments.build import environment
+    from leakbench.environments.cache import Cache
+
+    # Without a card TensorFlow loads none of them, so load each one here.
+    script = """
+import ctypes, glob, os, sys, tensorflow as tf
+info = tf.sysconfig.get_build_info()
+major = info["cuda_version"].split(".")[0]
+folders = [sys.prefix + "/lib", *glob.glob(os.path.dirname(tf.__path__[0]) + "/nvidia/*/lib")]
+for name in ("cudart.so." + major, "cublas.so." + major, "cudnn.so." + info["cudnn_version"],
+             "cufft.so", "cusolver.so", "cusparse.so"):
+    ctypes.CDLL([path for f in folders for path in glob.glob(f + "/lib" + name + "*")][0])
+import on_gpu
+on_gpu.setup()
+"""
+    loaded = Catalog().case(case)
+    variant = loaded.variants["gpu"]
+    for pin in (pin for pin in loaded.pins if variant in pin.variants):
+        with environment(pin.lock_for(variant), Cache()) as prefix:
+            env = {"LD_LIBRARY_PATH": str(prefix / "lib"), "CUDA_VISIBLE_DEVICES": "-1"}
+            argv = [prefix / "bin/python", "-B", "-c", script]
+            ran = subprocess.run(argv, cwd=loaded.folder, env=env, capture_output=True, text=True)
+        assert "RuntimeError: TensorFlow cannot use the GPU" in ran.stderr, pin.label
