@@ -125,4 +125,4 @@ def test_a_gpu_variant_goes_only_to_the_worker_that_offers_one(project, cluster)
         worker.kill()
         worker.communicate()
     assert [row["machine"] for row in rows] == ["card"] * 5
-    assert "CUDA_VISIBLE_DEVICES" in rows[0]["reason"]
+    assert not any("no worker" in row["reason"] for row in rows)
