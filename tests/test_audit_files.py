@@ -100,6 +100,7 @@ def test_encodings_and_line_ends(text, encoding, ending):
         "scikit-learn==1.9.0+mkl",
         "scikit-learn>=1,==1.9.0",
         "scikit-learn\xa0==1.9.0",
+        "\x1b[1mscikit-learn\x1b[0m==1.9.0",
         "\ufeffscikit-learn==1.9.0",
         f"scikit-learn==1.9.0 ; os_name != 'nt' \\\n    --hash={HASH} \\\n    --hash {HASH}",
         "# a comment that ends in \\\nscikit-learn==1.9.0",

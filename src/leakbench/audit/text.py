@@ -1,6 +1,7 @@
 """The text of a file as people save it, within a size limit."""
 
 import codecs
+import re
 import sys
 from pathlib import Path
 
@@ -17,6 +18,7 @@ _MARKS = (
 )
 # What comes along from a web page, a chat or files joined with cat.
 _STRAYS = {"\ufeff": "", "\u200b": "", "\x1a": "", "\xa0": " ", "\u202f": " "}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Reader:
@@ -43,6 +45,7 @@ class Reader:
             raise LeakbenchError(f"{path}: is not text in one encoding; save it as UTF-8.")
         for stray, replacement in _STRAYS.items():
             text = text.replace(stray, replacement)
+        text = _COLOUR.sub("", text)
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -42,6 +42,8 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
         output.print_json(found)
     else:
         auditing.print_audit(found, inventory.source)
+    if not inventory.entries:
+        output.warn(f"{inventory.source} pins no version, so nothing was checked.")
     for message in store.damaged.values():
         output.warn(message)
     return EXIT_FOUND if found.findings else 0
