@@ -70,7 +70,7 @@ def _bars(
     bars = []
     for cell in track.cells:
         value = read(cell.current.measurement) if cell.current and cell.answer is not None else None
-        bars.append(charts.Bar(cell.pin.name, value, "none" if value is None else cell.style))
+        bars.append(charts.Bar(cell.label, value, "none" if value is None else cell.style))
     if not any(bar.value for bar in bars) and threshold is None:
         return None
     words = {"yes": "reproduces", "no": "does not", "none": "not measured"}

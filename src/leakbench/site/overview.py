@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from leakbench.catalog import Case, Variant
+from leakbench.catalog import Case, Pin, Variant
 from leakbench.results.report import CaseReport, MachineReport
 from leakbench.results.store import Store
 from leakbench.site.changes import Change, changes_of
@@ -81,6 +81,11 @@ class Overview:
         sides = [c for one in changes_of(track) if one.before for c in (one.before, one.after)]
         labels = dict.fromkeys(cell.pin.label for cell in sides or track.answered[-1:])
         return " \\\n  ".join(["leakbench run", *labels, f"--variant {track.variant.name}"])
+
+    @property
+    def pins_run(self) -> list[Pin]:
+        run = {result.pin for machine in self.report.machines for result in machine.results}
+        return [pin for pin in self.case.pins if pin in run]
 
     @property
     def stale(self) -> int:

@@ -1,8 +1,9 @@
 """A track: one variant on one machine, across the pins. No figure is taken from two of them."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 from leakbench.catalog import REPORTED, Case, Pin, Variant
 from leakbench.catalog.case import RETAINED
@@ -14,6 +15,7 @@ from leakbench.verdict.ranges import Affected
 
 Key = tuple[str, str, str, str]  # machine, case, pin, variant
 
+_MOST_UNFOLDED = 30
 _ANSWERS = {True: ("yes", "reproduces"), False: ("no", "does not"), None: ("none", "not measured")}
 
 
@@ -23,6 +25,15 @@ class Cell:
     variant: Variant
     result: Result | None
     damaged: bool = False
+    count: int = 1  # more for a stretch of pins, from `pin` on, of which none was run
+
+    @property
+    def label(self) -> str:
+        return self.pin.name if self.count == 1 else f"{self.count} more"
+
+    @property
+    def subject(self) -> str:
+        return phrases.subject(self.pin) if self.count == 1 else ""
 
     @property
     def answer(self) -> bool | None:
@@ -121,11 +132,11 @@ class Track:
     @property
     def widest(self) -> int:
         """The longest text in a cell, in characters."""
-        texts = (text for c in self.cells for text in (c.pin.name, c.detail, c.retained))
+        texts = (text for c in self.cells for text in (c.label, c.detail, c.retained))
         return max(map(len, texts), default=0)
 
     def cell(self, pin: str) -> Cell | None:
-        return next((cell for cell in self.cells if cell.pin.name == pin), None)
+        return next((c for c in self.cells if c.pin.name == pin and c.count == 1), None)
 
 
 def damaged_keys(store: Store) -> set[Key]:
@@ -149,7 +160,23 @@ def tracks_of(machine: MachineReport, damaged: Set[Key]) -> list[Track]:
             )
             for pin in case.pins
         ]
-        cells = [c for c in cells if variant.name == REPORTED or c.result or c.damaged]
-        if cells or variant.name == REPORTED:
+        if variant.name == REPORTED:
+            tracks.append(Track(machine, variant, _folded(cells)))
+        elif cells := list(filter(_was_run, cells)):
             tracks.append(Track(machine, variant, cells))
     return tracks
+
+
+def _was_run(cell: Cell) -> bool:
+    return cell.result is not None or cell.damaged
+
+
+def _folded(cells: list[Cell]) -> list[Cell]:
+    """A bisection runs a few commits among hundreds, which would bury them."""
+    if len(cells) <= _MOST_UNFOLDED:
+        return cells
+    kept = []
+    for was_run, group in groupby(cells, _was_run):
+        stretch = list(group)
+        kept += stretch if was_run else [replace(stretch[0], count=len(stretch))]
+    return kept

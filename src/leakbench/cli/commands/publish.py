@@ -22,7 +22,11 @@ Examples:
     help="Where to write the site. Default: ./html.",
 )
 def command(results: Path | None, out: Path) -> int:
-    """Write the dashboard, a static site."""
+    """Write the dashboard, a static site.
+
+    It opens from disk, and any web server can host it. The --out folder is replaced only if it
+    holds nothing but an earlier dashboard.
+    """
     from leakbench.catalog import Catalog
     from leakbench.cli import output
     from leakbench.results.store import Store

@@ -27,17 +27,5 @@
     json: async () => files.get(path),
   });
 
-  // The y axis has a fixed width, and would cut "0.8000 threads" down to "000 threads".
-  const { fillText } = CanvasRenderingContext2D.prototype;
-  CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
-    if (this.textAlign !== "right") return fillText.call(this, text, x, y);
-    const [, number, unit] = text.match(/^(-?[\d.]+(?:e[+-]\d+)?) ?(.*)/) ?? [];
-    const label = number ? `${Number(number)} ${unit}` : text;
-    if (!number || this.measureText(label).width <= x) return fillText.call(this, label, x, y, x);
-    const half = 6 * devicePixelRatio;
-    fillText.call(this, String(Number(number)), x, y - half, x);
-    fillText.call(this, unit, x, y + half, x);
-  };
-
   if (!location.hash) history.replaceState(null, "", `#${new URLSearchParams(start)}`);
 })();

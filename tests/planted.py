@@ -1,0 +1,56 @@
+"""Stored results with known content, so that the dashboard's tests need build no environment."""
+
+from leakbench.catalog import Case, Catalog
+from leakbench.measure import trace_of
+from leakbench.results.store import Store
+from leakbench.site import publish
+from leakbench.trace import Machine, Run, Sample
+
+PINS = ["2.6.0", "2.6.1", "2.7.0", "2.7.5", "2.8.0"]
+# Not what the toy's case.toml expects, so that nothing copied from there can pass.
+RATES = [0, 2000, 2500, 0, 0]
+
+
+def plant(project, pin, rate=0, *, variant="reported", machine="tester", gpu=None, **options):
+    """Store a trace of the toy that gains `rate` bytes a step, or that ends as `options` say."""
+    case = Case(options.pop("case", project.case))
+    counters = options.pop("counters", {})
+    samples = [
+        Sample(step, heap=10**7 + rate * step, gpu=gpu and step, counters=counters)
+        for step in range(0, 4001, 125)
+    ]
+    run = Run(**{"status": "ok", "steps": 4000, "peak": 5 * 10**7, "samples": samples} | options)
+    host = Machine(
+        name=machine,
+        cpu="Test CPU",
+        cores=2,
+        ram=8 * 10**9,
+        os="Test OS",
+        arch="x86_64",
+        libc="glibc 2.36",
+        gpu=gpu,
+        driver=gpu and "550.1",
+    )
+    trace = trace_of(case.pin(pin), case.variants[variant], host, run)
+    return Store.at(project.results).save(trace)
+
+
+def plant_all(project, rates=RATES, **options):
+    for pin, rate in zip(PINS, rates, strict=True):
+        if rate is not None:
+            plant(project, pin, rate, **options)
+
+
+def add_variant(project, name, role, *lines, about="Something else."):
+    with (project.case / "case.toml").open("a") as file:
+        file.write(
+            "\n".join([f'\n[variants.{name}]\nrole = "{role}"', f"about = '{about}'", *lines])
+        )
+        file.write("\n")
+
+
+def published(project):
+    """Publishes the project's own cases alone, in this process."""
+    out = project.folder / "html"
+    assert publish(Catalog([project.folder / "cases"]), Store.at(project.results), out) == []
+    return out

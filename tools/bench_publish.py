@@ -1,0 +1,100 @@
+"""Times publishing 10 and 100 made-up cases of 30 pins; exits 1 on a missed target.
+
+Run as: python -m tools.bench_publish [--repeats N]
+"""
+
+import argparse
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from leakbench.catalog import REPORTED, Case
+from leakbench.catalog.lock import FORMAT, Lock, Wheel, write_lock
+from leakbench.measure import trace_of
+from leakbench.results.machine import describe_machine
+from leakbench.results.store import Store
+from leakbench.trace import Run, Sample
+from leakbench.units import format_bytes
+
+PINS, PACKAGES, STEPS, SAMPLES = 30, 70, 1600, 32
+FEW, MANY = 10, 100
+MOST_SECONDS, MOST_RATIO, MOST_FRONT_BYTES = 60, 12, 1_000_000
+
+_CASE = f"""\
+format = 1
+title = "A made-up library keeps a buffer for every call that it serves"
+package = "{{name}}"
+steps = {STEPS}
+step_name = "call"
+
+[problem]
+threshold = 4000
+why = "Made up."
+"""
+
+# As `leakbench publish` does, but without the bundled cases, whose fixed cost flatters the ratio.
+_PUBLISH = """\
+from pathlib import Path
+from leakbench.catalog import Catalog
+from leakbench.results.store import Store
+from leakbench.site import publish
+publish(Catalog([Path("cases")]), Store.at(Path("results")), Path("html"))
+"""
+
+
+def add_case(project: Path, name: str, noise: random.Random) -> None:
+    """Its middle third of pins leaks. Locks and traces are as large as those of a real case."""
+    folder = project / "cases" / name
+    folder.mkdir(parents=True)
+    (folder / "case.toml").write_text(_CASE.format(name=name))
+    (folder / "workload.py").write_text("def setup(): ...\ndef step(state): ...\n")
+    for minor in range(PINS):
+        wheels = [Wheel(f"dep{i}", f"1.{(minor + i) // 10}", ["0" * 64]) for i in range(PACKAGES)]
+        lock = Lock(format=FORMAT, version=f"1.{minor}.0", platform="linux-64", pypi=wheels)
+        write_lock(folder / f"locks/{lock.version}.toml", lock)
+    case, store, machine = Case(folder), Store.at(project / "results"), describe_machine("bench")
+    for index, pin in enumerate(case.pins):
+        rate = 36_000 if PINS // 3 <= index < 2 * PINS // 3 else 0
+        samples = [
+            Sample(step, heap=10**8 + rate * step + noise.randrange(2000))
+            for step in range(0, STEPS + 1, STEPS // SAMPLES)
+        ]
+        run = Run(status="ok", steps=STEPS, peak=2 * samples[-1].heap, samples=samples)
+        store.save(trace_of(pin, case.variants[REPORTED], machine, run))
+
+
+def seconds_to_publish(project: Path) -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", _PUBLISH], cwd=project, check=True)
+    return time.perf_counter() - started
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    noise, medians = random.Random(0), {}
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        project, made = Path(folder), 0
+        for size in (FEW, MANY):
+            for number in range(made, size):
+                add_case(project, f"made-up-{number:03}", noise)
+            made = size
+            times = [seconds_to_publish(project) for _ in range(repeats)]
+            medians[size] = statistics.median(times)
+            front = (project / "html/index.html").stat().st_size
+            print(
+                f"{size} cases of {PINS} pins: {medians[size]:.1f} s"
+                f" ({min(times):.1f} to {max(times):.1f}), front page {format_bytes(front)}"
+            )
+    ratio = medians[MANY] / medians[FEW]
+    print(f"{MANY} cases take {ratio:.1f}x the time of {FEW}")
+    return int(medians[MANY] >= MOST_SECONDS or ratio > MOST_RATIO or front >= MOST_FRONT_BYTES)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
