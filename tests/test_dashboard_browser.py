@@ -97,7 +97,7 @@ def test_from_the_front_page_to_a_case_and_on_to_asvs_graph(visit, site, served,
     page = visit(served if how == "served" else f"{site.as_uri()}/")
     page.get_by_role("link", name="A real leak in a small library").click()
     expect(page.locator("#versions")).to_contain_text("Introduced in 2.6.1, fixed in 2.7.5.")
-    expect(page.get_by_role("img", name="Live memory over 4,000 steps")).to_be_visible()
+    expect(page.get_by_role("img", name="Live memory, over 4,000 steps")).to_be_visible()
 
     page.get_by_role("link", name="asv graphs").click()
     page.wait_for_function("window.drawn.includes('2.8.0')")

@@ -83,6 +83,15 @@ def test_a_stale_result_gives_no_figure_and_no_answer(project):
     assert feed_of(site) == {}
 
 
+def test_with_every_result_stale_nothing_is_charted(project):
+    plant_all(project)
+    project.edit("workload.py", "def step", "# edited\ndef step")
+    site = published(project)
+    assert "Not measured 5 stale, left out" in text_of(site)
+    assert "asv graphs" not in text_of(site) + text_of(site, CASE)
+    assert "<figure" not in (site / CASE).read_text()
+
+
 def test_the_case_page_explains_the_rate_and_each_boundary(project):
     project.edit("locks/2.7.5.toml", '"six", version = "1.16.0"', '"six", version = "1.15.0"')
     project.edit("case.toml", "steps = 4000", 'steps = 4000\nstep_name = "query"')
@@ -123,9 +132,9 @@ def test_a_model_never_speaks_for_the_library(project):
     plant_all(project, variant="sketch")
     site = published(project)
     assert 'data-state="model"' in (site / "index.html").read_text()
-    assert "A model, not the library (sketch): introduced in 2.6.1" in text_of(site)
+    assert "A model, not the library (sketch) Introduced in 2.6.1" in text_of(site)
     assert "Upgrade" not in text_of(site) + text_of(site, CASE)
-    assert [title.split(":")[0] for title in feed_of(site)] == ["A model of python-dateutil"] * 2
+    assert [title.split(":")[0] for title in feed_of(site)] == ["python-dateutil, in a model"] * 2
     assert '"f-variant":"sketch (model)"' in (site / "cases/toy/asv.html").read_text()
 
 
@@ -137,9 +146,9 @@ def test_a_gpu_run_names_its_card_and_stands_apart(project):
     site = published(project)
     front = text_of(site)
     assert "Introduced in 2.6.1, fixed in 2.7.5." in front
-    assert "On a GPU (cuda; Test Card, driver 550.1): present in 2.8.0" in front
+    assert "On a GPU (cuda; Test Card, driver 550.1) Present in 2.8.0" in front
     assert "2.7.5 not measured no hardware" in front
-    assert "GPU memory over 4,000 steps" in text_of(site, CASE)
+    assert "GPU memory, over 4,000 steps" in text_of(site, CASE)
 
 
 def test_machines_are_compared_and_not_mixed(project):
@@ -161,7 +170,7 @@ def test_churn_gets_its_own_charts_and_no_forecast(project):
     assert "GC churn, not a leak" in text_of(site)
     assert "2.7.0 reproduces 210 runs/GB" in text_of(site)
     captions = re.findall(r"<figcaption>(.*?)\s*<", (site / CASE).read_text())
-    assert captions[:3] == ["Zones", "Zones over 4,000 steps", "Live memory over 4,000 steps"]
+    assert captions[:3] == ["Zones", "Zones, over 4,000 steps", "Live memory, over 4,000 steps"]
     assert "What the rate means" not in text_of(site, CASE)
 
 

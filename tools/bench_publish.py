@@ -5,11 +5,9 @@ Run as: python -m tools.bench_publish [--repeats N]
 
 import argparse
 import random
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 from leakbench.catalog import REPORTED, Case
@@ -19,6 +17,7 @@ from leakbench.results.machine import describe_machine
 from leakbench.results.store import Store
 from leakbench.trace import Run, Sample
 from leakbench.units import format_bytes
+from tools.timing import alternate, timed
 
 PINS, PACKAGES, STEPS, SAMPLES = 30, 70, 1600, 32
 FEW, MANY = 10, 100
@@ -67,33 +66,23 @@ def add_case(project: Path, name: str, noise: random.Random) -> None:
         store.save(trace_of(pin, case.variants[REPORTED], machine, run))
 
 
-def seconds_to_publish(project: Path) -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", _PUBLISH], cwd=project, check=True)
-    return time.perf_counter() - started
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     repeats = parser.parse_args().repeats
-    noise, medians = random.Random(0), {}
+    noise = random.Random(0)
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        project, made = Path(folder), 0
-        for size in (FEW, MANY):
-            for number in range(made, size):
+        projects = {size: Path(folder, str(size)) for size in (FEW, MANY)}
+        for size, project in projects.items():
+            for number in range(size):
                 add_case(project, f"made-up-{number:03}", noise)
-            made = size
-            times = [seconds_to_publish(project) for _ in range(repeats)]
-            medians[size] = statistics.median(times)
-            front = (project / "html/index.html").stat().st_size
-            print(
-                f"{size} cases of {PINS} pins: {medians[size]:.1f} s"
-                f" ({min(times):.1f} to {max(times):.1f}), front page {format_bytes(front)}"
-            )
-    ratio = medians[MANY] / medians[FEW]
-    print(f"{MANY} cases take {ratio:.1f}x the time of {FEW}")
-    return int(medians[MANY] >= MOST_SECONDS or ratio > MOST_RATIO or front >= MOST_FRONT_BYTES)
+        command = [sys.executable, "-c", _PUBLISH]
+        few, many = alternate(repeats, *(partial(timed, command, p) for p in projects.values()))
+        fronts = [(project / "html/index.html").stat().st_size for project in projects.values()]
+    for size, seconds, front in zip(projects, (few, many), fronts, strict=True):
+        print(f"{size} cases of {PINS} pins: {seconds:.1f} s, front page {format_bytes(front)}")
+    print(f"{MANY} cases take {many / few:.1f}x the time of {FEW}")
+    return int(many >= MOST_SECONDS or many / few > MOST_RATIO or fronts[1] >= MOST_FRONT_BYTES)
 
 
 if __name__ == "__main__":

@@ -117,4 +117,5 @@ class AsvData:
 
 def _label(variant: Variant) -> str:
     marks = phrases.marks(variant) + [variant.role] * (variant.role != "reported")
+    marks = [mark for mark in marks if mark.lower() != variant.name]
     return f"{variant.name} ({', '.join(marks)})" if marks else variant.name

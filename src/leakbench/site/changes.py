@@ -28,8 +28,8 @@ class Change:
         case, variant = self.track.case, self.track.variant
         verb = "already present" if self.kind == "present" else self.kind
         text = f"{_PROBLEMS[case.spec.problem.kind]} {verb} in {self.after.pin.name}"
-        who = f"A model of {case.spec.package}" if variant.model else case.spec.package
-        return f"{who}{' on a GPU' * variant.gpu}: {text}"
+        where = ", in a model" * variant.model + ", on a GPU" * variant.gpu
+        return f"{case.spec.package}{where}: {text}"
 
     @property
     def id(self) -> str:

@@ -107,7 +107,7 @@ def _layout(low: float, high: float, unit: str, per: str) -> dict[str, Any]:
         "margin": 6,
         "margin_top": 10,
         "margin_right": 24,
-        "spacing": 6,
+        "spacing": 10,
         "y_title": f"{unit or 'count'}{per}",
         "y_labels": [{"value": tick, "label": label(tick)} for tick in ticks],
         "range": (ticks[0], ticks[-1]),

@@ -35,11 +35,13 @@ def figures_of(track: Track) -> list[Figure]:
     figures = [_metric_bars(track, problem.metric)]
     if problem.metric != RETAINED:
         figures.append(_metric_lines(track, problem.metric))
-    figures.append(_lines(track, "Live memory", "bytes", _CHANNELS[RETAINED]))
+    # Under churn nothing is gained, and a chart of the gain would magnify noise.
+    churn = problem.kind == "churn"
+    figures.append(_lines(track, "Live memory", "bytes", _CHANNELS[RETAINED], from_start=not churn))
     if track.variant.gpu:
         figures.append(_lines(track, "GPU memory", "bytes", lambda sample: sample.gpu))
-    others = [name for name in case.metrics if name != problem.metric]
-    figures += [_metric_bars(track, name) for name in others]
+    skipped = {problem.metric, RETAINED} if churn else {problem.metric}
+    figures += [_metric_bars(track, name) for name in case.metrics if name not in skipped]
     note = "Imports and set-up count too, so a fixed version can peak higher."
     figures.append(_bars(track, "Peak memory", "bytes", lambda row: row.peak_bytes, note=note))
     return [figure for figure in figures if figure]
@@ -114,7 +116,7 @@ def _lines(
         notes.append(f"{len(cells)} of {len(track.answered)} versions are drawn.")
     svg = charts.lines(lines, unit, steps)
     span = phrases.steps(track.case, max(line.points[-1][0] for line in lines))
-    return Figure(f"{title} over {span}", svg, legend, " ".join(notes))
+    return Figure(f"{title}, over {span}", svg, legend, " ".join(notes))
 
 
 def _worth_drawing(cells: list[Cell]) -> list[Cell]:

@@ -83,6 +83,10 @@ class Overview:
         return " \\\n  ".join(["leakbench run", *labels, f"--variant {track.variant.name}"])
 
     @property
+    def has_figures(self) -> bool:
+        return any(cell.current for tracks in self.machines for t in tracks for cell in t.cells)
+
+    @property
     def pins_run(self) -> list[Pin]:
         run = {result.pin for machine in self.report.machines for result in machine.results}
         return [pin for pin in self.case.pins if pin in run]

@@ -46,6 +46,8 @@ def verdict(measurement: Measurement) -> str:
         return ""
     resource = {"fds": "descriptors", "gpu": "GPU memory"}.get(measurement.resource or "")
     what = resource or measurement.resource or "memory"
+    if measurement.verdict == "growing" and measurement.reproduced is False:
+        return f"{what}: some growth remains"
     return f"{what}: {_VERDICTS[measurement.verdict]}"
 
 

@@ -117,9 +117,16 @@ class Track:
         return self.is_report or (stands_in and bool(self.answered))
 
     @property
-    def cards(self) -> list[str]:
+    def name(self) -> str:
+        """For example "On a GPU (cuda; NVIDIA A10, driver 550.54)"."""
+        variant = self.variant
+        if self.is_report:
+            return "As reported"
         rows = (cell.current.measurement for cell in self.cells if cell.current)
-        return sorted({f"{row.gpu}, driver {row.driver}" for row in rows if row.gpu})
+        details = [variant.name] * (variant.name not in ("model", "gpu"))
+        details += sorted({f"{row.gpu}, driver {row.driver}" for row in rows if row.gpu})
+        kind = "A model, not the library" if variant.model else "On a GPU"
+        return f"{kind} ({'; '.join(details)})" if details else kind
 
     @property
     def meaning(self) -> tuple[Pin, str] | None:
@@ -132,8 +139,9 @@ class Track:
     @property
     def widest(self) -> int:
         """The longest text in a cell, in characters."""
-        texts = (text for c in self.cells for text in (c.label, c.detail, c.retained))
-        return max(map(len, texts), default=0)
+        bold = 2  # what a label needs on top of its length
+        widths = (max(len(c.label) + bold, len(c.detail), len(c.retained)) for c in self.cells)
+        return max(widths, default=0)
 
     def cell(self, pin: str) -> Cell | None:
         return next((c for c in self.cells if c.pin.name == pin and c.count == 1), None)

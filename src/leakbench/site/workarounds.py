@@ -27,7 +27,7 @@ class Trial:
             return self.cell.reason or "the problem was not seen here without it"
         current = self.cell.current
         if self.outcome == "works" and current and current.measurement.verdict == "growing":
-            return "a remainder, below the threshold, still grows"
+            return "some growth remains"
         return None
 
 

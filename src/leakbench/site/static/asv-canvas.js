@@ -10,10 +10,13 @@
   function drawValue(context, text, x, y) {
     const [, number, unit] = text.match(/^(-?[\d.]+(?:e[+-]\d+)?) ?(.*)/) ?? [];
     if (!number) return fillText.call(context, text, x, y, x);
-    const label = `${Number(number)} ${unit}`;
-    if (context.measureText(label).width <= x) return fillText.call(context, label, x, y);
-    fillText.call(context, String(Number(number)), x, y - 6 * devicePixelRatio, x);
-    fillText.call(context, unit, x, y + 6 * devicePixelRatio, x);
+    if (unit.length <= 4) return fillText.call(context, `${Number(number)} ${unit}`, x, y, x);
+    fillText.call(context, String(Number(number)), x, y, x);
+    context.save();
+    context.textAlign = "center";
+    context.rotate(-Math.PI / 2);
+    fillText.call(context, unit, -context.canvas.height / 2, 7 * devicePixelRatio);
+    context.restore();
   }
 
   // Keeps a version inside the canvas, and leaves out one that would run into its neighbour.
