@@ -1,24 +1,20 @@
 """Run a workload for as long as its verdict needs."""
 
-from collections.abc import Sequence
-
+from leakbench.checking.schedule import AdaptiveSchedule
 from leakbench.progress import SILENT, Progress
+from leakbench.runner.room import Room, machine_limits
 from leakbench.runner.run import Limits, run_workload
 from leakbench.runtimes.base import Launch
-from leakbench.trace import Run, Sample
-from leakbench.verdict.finding import find
+from leakbench.trace import Run
+
+_SETUP_SECONDS = 120
 
 
 def check_workload(
     launch: Launch, budget: float, max_memory: int, progress: Progress = SILENT
 ) -> Run:
     """The verdict is `verdict.finding.find` of the result. `budget` is in seconds."""
-    limits = Limits(budget, max_memory, must_finish=False)
-    return run_workload(launch, _schedule, limits, own=True, progress=progress)
-
-
-def _schedule(samples: Sequence[Sample]) -> int:
-    last = samples[-1]
-    finding = find(Run(status="ok", samples=list(samples)))
-    far = last.step >= 4000 or last.live - samples[0].live > 200_000_000
-    return 0 if far and finding and finding.verdict != "inconclusive" else max(1, last.step // 10)
+    limits = Limits(budget, max_memory, setup=max(_SETUP_SECONDS, budget), must_finish=False)
+    room = Room(machine_limits(max_memory))
+    schedule = AdaptiveSchedule(budget, room)
+    return run_workload(launch, schedule, limits, own=True, room=room, progress=progress)

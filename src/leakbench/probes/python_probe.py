@@ -6,16 +6,22 @@ It runs on the pin's interpreter, and must keep nothing between samples: that wo
 from __future__ import annotations
 
 import ctypes
+import faulthandler
 import gc
 import json
 import os
+import select
 import sys
 import traceback
 import types
+from collections import deque
 from itertools import repeat
 from time import perf_counter
 
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+_SHOW_STACK = 64  # SIGRTMAX: the harness asks where the workload hangs
+# Steps that turn costly all at once run this many times before the probe can be stopped.
+_LONGEST_CHUNK = 256
 
 
 class MallocInfo(ctypes.Structure):
@@ -33,6 +39,17 @@ class Probe:
         self.mallinfo.restype = MallocInfo
         self.steps = 0
         self.seconds = 0.0
+        self.inbox = select.poll()
+        self.inbox.register(self.commands, select.POLLIN)
+        self.pending = repeat(None, 0)
+        self.forked = False
+        os.register_at_fork(after_in_child=self.note_fork)
+        faulthandler.register(_SHOW_STACK, all_threads=False)
+
+    def note_fork(self) -> None:
+        """A fork that comes back from its step must not run more of them."""
+        self.forked = True
+        deque(self.pending, 0)
 
     def send(self, **message: object) -> None:
         if os.getpid() != self.pid:  # a fork of the workload came back from its step
@@ -41,39 +58,50 @@ class Probe:
 
     def serve(self, path: str) -> None:
         self.workload = load(path)
+        if is_deferred(self.workload.step):
+            raise TypeError("step is async or a generator, so calling it runs nothing")
         self.state = self.workload.setup()
         # Once only: it spares each collection the imports, but repeated it would hide garbage.
         gc.collect()
         gc.freeze()
         self.send(event="ready")
         while True:
-            command = os.read(self.commands, 64).split()
-            if not command:
+            line = os.read(self.commands, 256)
+            if not line:
                 return
-            self.advance(int(command[0]), float(command[1]))
-            del command
-            self.sample()
+            command = line.replace(b"!", b"").split()  # "!" only ends a batch early
+            if command:
+                self.advance(int(command[0]), float(command[1]))
+                del line, command
+                self.sample()
 
     def advance(self, steps: int, seconds: float) -> None:
         """Reads the clock once per chunk, as a step may be faster than reading it."""
         step, state = self.workload.step, self.state
         start = now = perf_counter()
-        chunk = 1
+        chunk, looked = 1, start
         while steps and now - start < seconds:
             chunk = min(chunk, steps)
-            pending = repeat(None, chunk)
+            pending = self.pending = repeat(None, chunk)
             try:
                 for _ in pending:
                     step(state)
             except BaseException:
                 self.steps += chunk - pending.__length_hint__() - 1
                 raise
-            if os.getpid() != self.pid:
+            if self.forked:
                 os._exit(0)
             self.steps += chunk
             steps -= chunk
             before, now = now, perf_counter()
-            chunk = chunk * 2 if now - before < 0.001 else max(1, chunk // 2)
+            if now - before >= 0.001:
+                chunk = chunk // 2 or 1
+            elif chunk < _LONGEST_CHUNK:
+                chunk *= 2
+            if now - looked >= 0.001:
+                looked = now
+                if self.inbox.poll(0) or os.getpid() != self.pid:
+                    break
         self.seconds += now - start
 
     def sample(self) -> None:
@@ -98,6 +126,11 @@ class Probe:
             gpu=None if gpu is None else int(gpu),
             counters=counters,
         )
+
+
+def is_deferred(step: object) -> bool:
+    flags = getattr(getattr(step, "__code__", None), "co_flags", 0)
+    return bool(flags & 0x2A0)  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
 
 
 def torch_gpu_bytes() -> float | None:

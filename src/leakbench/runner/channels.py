@@ -46,6 +46,15 @@ def resident(pid: int) -> int:
     return int(fields[1]) * _PAGE if fields else 0
 
 
+def address_space(pid: int) -> int:
+    fields = _read(pid, "statm").split()
+    return int(fields[0]) * _PAGE if fields else 0
+
+
+def mapping_count(pid: int) -> int:
+    return _read(pid, "maps").count(b"\n")
+
+
 def high_water(pid: int) -> int:
     return _kilobytes(_read(pid, "status"), b"VmHWM")
 

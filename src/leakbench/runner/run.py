@@ -10,7 +10,8 @@ from pathlib import Path
 
 from leakbench.progress import SILENT, Progress
 from leakbench.runner.environ import workload_environ
-from leakbench.runner.session import DeviceReader, Session, Stopped, open_session
+from leakbench.runner.room import Room
+from leakbench.runner.session import DeviceReader, Exited, Overdue, Session, Stopped, open_session
 from leakbench.runtimes.base import Launch
 from leakbench.trace import Run, Sample, Status
 
@@ -44,9 +45,13 @@ def run_workload(
     env: Mapping[str, str] | None = None,
     own: bool = False,
     device: DeviceReader | None = None,
+    room: Room | None = None,
     progress: Progress = SILENT,
 ) -> Run:
-    """`own` marks the user's own workload, which keeps their variables and working folder."""
+    """`own` marks the user's own workload, which keeps their variables and working folder.
+
+    `room` is told what each sample has used up, and can cut a batch of steps short.
+    """
     scratch = Path(tempfile.mkdtemp(prefix="leakbench-"))
     environ = workload_environ(launch, env or {}, scratch, inherit=own)
     cwd = Path.cwd() if own else scratch
@@ -54,11 +59,14 @@ def run_workload(
     status: Status = "ok"
     reason = None
     start = time.monotonic()
-    with open_session(launch, environ, cwd, scratch, limits.max_memory, device) as session:
+    with open_session(launch, environ, cwd, scratch, limits.max_memory, device, room) as session:
         try:
             _drive(session, schedule, limits, samples, progress)
         except Stopped as stop:
             status, reason = stop.status, str(stop).replace(str(scratch), "<scratch>")
+            if own and not isinstance(stop, Exited):
+                words = session.last_words(hung=isinstance(stop, Overdue))
+                reason += f"\nIts last output:\n{words}" if words else ""
     if reason and launch.prefix and not own:
         reason = reason.replace(str(launch.prefix), "<env>")
     return Run(
@@ -79,14 +87,21 @@ def _drive(
     overdue = f"a step outlived the budget of {limits.budget:g} s"
     deadline = time.monotonic() + limits.budget
     samples.append(session.advance(0, limits.budget, limits.grace, overdue))
+    sampling = 0.0
     while steps := schedule(samples):
         left = deadline - time.monotonic()
-        if left <= 0:
-            if limits.must_finish:
-                reason = f"the budget of {limits.budget:g} s ended after {session.steps:,} steps"
-                raise Stopped("capped", reason)
-            return
-        samples.append(session.advance(steps, left, limits.grace, overdue))
+        if not limits.must_finish:
+            # Start no step that is likely to outlive the grace.
+            left -= max(0, 1.5 * samples[-1].seconds / max(1, session.steps) - limits.grace)
+            if left <= 0:
+                return
+        elif left <= 0:
+            reason = f"the budget of {limits.budget:g} s ended after {session.steps:,} steps"
+            raise Stopped("capped", reason)
+        start = time.monotonic()
+        # Collecting a huge heap takes seconds, which are not the step's fault.
+        samples.append(session.advance(steps, left, limits.grace + 2 * sampling, overdue))
+        sampling = max(0, time.monotonic() - start - samples[-1].seconds + samples[-2].seconds)
         progress.detail(f"step {session.steps:,}")
 
 

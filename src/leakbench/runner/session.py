@@ -4,18 +4,24 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from leakbench.processes.supervised import Supervised
 from leakbench.runner import channels
-from leakbench.runtimes.base import Launch
+from leakbench.runner.room import Room
+from leakbench.runtimes.base import PROBES, Launch
 from leakbench.trace import Sample, Status
 from leakbench.units import format_bytes
+from leakbench.verdict.finding import ADDRESS_SPACE
 
 _POLL_SECONDS = 0.02
+# Only the Python probe knows these two, and only a user's own workload is sent them.
+_SAMPLE_NOW = b"!"
+_SHOW_STACK = 64  # SIGRTMAX
 
 DeviceReader = Callable[[list[int]], int | None]
 
@@ -26,6 +32,14 @@ class Stopped(Exception):
     def __init__(self, status: Status, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+class Overdue(Stopped):
+    """It did not answer in time."""
+
+
+class Exited(Stopped):
+    """It ended without a word to the harness; the reason holds its last lines."""
 
 
 class _Message(msgspec.Struct):
@@ -48,12 +62,14 @@ class Session:
         launch: Launch,
         max_memory: int,
         device: DeviceReader | None,
+        room: Room | None,
     ) -> None:
         self._process = process
         self._commands, self._samples = pipes
         self._launch = launch
         self._max_memory = max_memory
         self._device = device
+        self._room = room
         self._received = b""
         self._next_poll = 0.0
         self._peak = 0
@@ -82,7 +98,7 @@ class Session:
             mapped = channels.mappings(pid, message.arena, files.memory_files)
         rss = channels.tree_resident(pids)
         self._note_resident(max(rss, channels.high_water(pid)))
-        return Sample(
+        sample = Sample(
             step=message.step,
             seconds=round(message.seconds, 6),
             heap=message.heap,
@@ -98,6 +114,40 @@ class Session:
             device=self._device(pids) if self._device else None,
             counters=message.counters,
         )
+        return self._note_usage(self._room, sample, message.arena) if self._room else sample
+
+    def last_words(self, hung: bool) -> str:
+        """End the workload, and give the last lines that it printed, or where it hangs."""
+        if hung and not self._process.ended:
+            with suppress(OSError):
+                os.kill(self._process.pid, _SHOW_STACK)
+            deadline = time.monotonic() + 0.3
+            while not self._process.ended and time.monotonic() < deadline:
+                self._process.wait(_POLL_SECONDS)
+        self._process.stop()
+        return self._last_lines()
+
+    def _last_lines(self) -> str:
+        lines = self._process.last_lines(16).splitlines()
+        return "\n".join([line for line in lines if str(PROBES) not in line][-12:])
+
+    def _note_usage(self, room: Room, sample: Sample, arena: int) -> Sample:
+        pid = self._process.pid
+        addresses = channels.address_space(pid)
+        room.note(
+            sample.step,
+            {
+                "memory": sample.rss,
+                "files": sample.files,
+                "fds": sample.fds,
+                "threads": sample.threads,
+                "mappings": channels.mapping_count(pid),
+                "addresses": addresses,
+            },
+        )
+        if not self._launch.count_mappings:
+            return sample
+        return replace(sample, counters={**sample.counters, ADDRESS_SPACE: addresses - arena})
 
     def _receive(self, timeout: float, overdue: str) -> _Message:
         deadline = time.monotonic() + timeout
@@ -108,7 +158,7 @@ class Session:
                     raise self._early_exit()
                 self._received += data
             elif time.monotonic() > deadline:
-                raise Stopped("capped", overdue)
+                raise Overdue("capped", overdue)
             self._watch_memory()
         line, _, self._received = self._received.partition(b"\n")
         try:
@@ -123,12 +173,29 @@ class Session:
     def _watch_memory(self) -> None:
         now = time.monotonic()
         if now >= self._next_poll:
-            self._note_resident(channels.tree_resident(self._process.descendants.list()))
+            pids = self._process.descendants.list()
+            rss = channels.tree_resident(pids)
+            self._note_resident(rss)
+            if self._room:
+                self._watch_room(self._room, pids, rss)
             # Reading a large tree is slow; spend at most a twentieth of the time on it.
             self._next_poll = now + max(_POLL_SECONDS / 2, 20 * (time.monotonic() - now))
 
+    def _watch_room(self, room: Room, pids: list[int], rss: int) -> None:
+        files = channels.descriptors(pids)
+        self._enforce_cap(files.memory)
+        threads = channels.threads(pids)
+        if room.surged(
+            {"memory": rss, "files": files.memory, "fds": files.count, "threads": threads}
+        ):
+            with suppress(BrokenPipeError):
+                os.write(self._commands, _SAMPLE_NOW)
+
     def _note_resident(self, size: int) -> None:
         self._peak = max(self._peak, size)
+        self._enforce_cap(size)
+
+    def _enforce_cap(self, size: int) -> None:
         if size > self._max_memory:
             raise Stopped("capped", f"passed the memory cap of {format_bytes(self._max_memory)}")
 
@@ -142,7 +209,7 @@ class Session:
         how = f"exited early with code {code}"
         if code < 0:
             how = f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        return Stopped("crashed", f"the workload {how}\n{self._process.last_lines()}".strip())
+        return Exited("crashed", f"the workload {how}\n{self._last_lines()}".strip())
 
 
 @contextmanager
@@ -153,6 +220,7 @@ def open_session(
     scratch: Path,
     max_memory: int,
     device: DeviceReader | None = None,
+    room: Room | None = None,
 ) -> Iterator[Session]:
     with ExitStack() as stack:
         commands_in, commands = os.pipe()
@@ -167,4 +235,4 @@ def open_session(
             os.close(commands_in)
             os.close(samples_out)
         with process:
-            yield Session(process, (commands, samples), launch, max_memory, device)
+            yield Session(process, (commands, samples), launch, max_memory, device, room)

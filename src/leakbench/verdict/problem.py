@@ -41,5 +41,8 @@ def reproduces(reading: Reading | None, threshold: float) -> bool | None:
     if growth.verdict == "growing" and growth.rate >= threshold:
         return True
     if growth.verdict == "inconclusive":
-        return False if growth.high < threshold else None
+        # Whether it ever ends is open; but it was over the threshold, or under it, throughout.
+        if growth.slowing and growth.low >= threshold:
+            return True
+        return False if growth.since and growth.high < threshold else None
     return False if growth.rate < threshold else None

@@ -1,0 +1,27 @@
+"""A check on a made-up workload: the real schedule and rule, with no process and no waiting."""
+
+from leakbench.checking.schedule import AdaptiveSchedule
+from leakbench.runner.room import Room
+from leakbench.trace import Run, Sample
+from leakbench.verdict.finding import find
+
+SAMPLING_SECONDS = 0.002
+
+
+def simulate(heap, step_seconds, budget=30, max_memory=4e9):
+    """`heap` gives the live bytes after a number of steps. Returns the finding and the run."""
+    room = Room({"memory": max_memory})
+    samples, step, clock = [], 0, 0.0
+    schedule = AdaptiveSchedule(budget, room, lambda: clock)
+    while True:
+        size = round(heap(step))
+        samples.append(Sample(step, step * step_seconds, heap=size, rss=size))
+        room.note(step, {"memory": size})
+        clock += SAMPLING_SECONDS
+        stride = schedule(samples)
+        if not stride or clock >= budget or size > max_memory:
+            run = Run(status="capped" if size > max_memory else "ok", steps=step, samples=samples)
+            return find(run), run
+        stride = min(stride, max(1, int((budget - clock) / step_seconds)))
+        step += stride
+        clock += stride * step_seconds

@@ -1,0 +1,9 @@
+"""One more reference to the same object per step."""
+
+
+def setup():
+    return []
+
+
+def step(state):
+    state.append(None)

@@ -1,0 +1,1 @@
+"""leakbench check beside its peers. docs/scoreboard.md has the method and the results."""
