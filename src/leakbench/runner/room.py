@@ -8,6 +8,7 @@ from typing import Literal
 
 Supply = Literal["memory", "files", "fds", "threads", "mappings", "addresses"]
 Usage = Mapping[Supply, int]
+_Shares = dict[Supply, float]
 
 # The share of a supply that may go between two samples.
 _PACE = 1 / 40
@@ -21,7 +22,8 @@ class Room:
     def __init__(self, limits: Usage) -> None:
         self._limits = limits
         self._first: Usage = {}
-        self._highest: dict[Supply, float] = {}
+        self._sampled: _Shares = {}  # the most at any sample
+        self._seen: _Shares = {}  # and in between, too
         self._step = 0
         self.used = 0.0  # the largest share gone of what was free after setup()
         self._per_step = 0.0
@@ -30,16 +32,17 @@ class Room:
         self._first = self._first or usage
         shares = self._shares(usage)
         self.used = max(shares.values())
-        self._per_step = max(0, self._gain(shares)) / max(1, step - self._step)
+        self._per_step = max(0, _gain(shares, self._sampled)) / max(1, step - self._step)
         self._step = step
-        self._raise_highest(shares)
+        _lift(self._sampled, shares)
+        _lift(self._seen, shares)
 
     def surged(self, usage: Usage) -> bool:
         """Whether to cut a batch of steps short, as it uses more than the last ones foretold."""
         shares = self._shares(usage) if self._first else {}
-        if not shares or self._gain(shares) < 2 * _PACE:
+        if not shares or _gain(shares, self._seen) < 2 * _PACE:
             return False
-        self._raise_highest(shares)  # so that a passing peak interrupts only once
+        _lift(self._seen, shares)  # so that a passing peak interrupts only once
         return True
 
     @property
@@ -50,19 +53,21 @@ class Room:
     def running_out(self) -> bool:
         return self.used + 1.5 * self._per_step >= 1 or self.used >= 0.75
 
-    def _shares(self, usage: Usage) -> dict[Supply, float]:
+    def _shares(self, usage: Usage) -> _Shares:
         return {name: (now - self._first[name]) / self._free(name) for name, now in usage.items()}
 
     def _free(self, name: Supply) -> int:
         free = [self._limits[name] - self._first[name]] if name in self._limits else []
         return max(1, min(free + ([_PLENTY[name]] if name in _PLENTY else [])))
 
-    def _gain(self, shares: Mapping[Supply, float]) -> float:
-        return max(share - self._highest.get(name, 0) for name, share in shares.items())
 
-    def _raise_highest(self, shares: Mapping[Supply, float]) -> None:
-        for name, share in shares.items():
-            self._highest[name] = max(share, self._highest.get(name, 0))
+def _gain(shares: _Shares, highest: _Shares) -> float:
+    return max(share - highest.get(name, 0) for name, share in shares.items())
+
+
+def _lift(highest: _Shares, shares: _Shares) -> None:
+    for name, share in shares.items():
+        highest[name] = max(share, highest.get(name, 0))
 
 
 def machine_limits(max_memory: int) -> Usage:
