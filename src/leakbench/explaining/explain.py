@@ -72,13 +72,13 @@ def explain(subject: Subject, cache: Cache, progress: Progress) -> Explanation:
                 )
         except NoAnswer as error:
             notes.append(f"There are no native stacks: {error}")
-    named = {chain.type for chain in explanation.chains}
+    named = {link.rpartition(" ")[2] for chain in explanation.chains for link in chain.links}
     types = _worth_showing(explanation.types, named)
     return msgspec.structs.replace(explanation, types=types, native=native, notes=notes)
 
 
 def _worth_showing(types: list[GrowingType], named: set[str]) -> list[GrowingType]:
-    """The largest, and those that a chain ends at, however small they are themselves."""
+    """The largest, and those on a chain, however small they are themselves."""
     ordered = sorted(types, key=lambda kind: -kind.bytes_per_step)
     return [kind for rank, kind in enumerate(ordered) if rank < _TYPES_SHOWN or kind.name in named]
 

@@ -62,12 +62,12 @@ def _owner(
     counts: dict[int, int],
     sizes: dict[int, int],
 ) -> int:
-    """The object worth naming below `entry`: the last of a library's that holds most of it."""
+    """The object worth naming below `entry`: the last of a library's that holds nearly all."""
     path = [entry]
     while children.get(path[-1]) and len(path) < _LONGEST_DESCENT:
         path.append(max(children[path[-1]], key=sizes.__getitem__))
     named = [index for index in path if "." in type_name(type(heap.objects[index]))]
-    holding_most = [index for index in named if 2 * counts[index] > counts[entry]]
+    holding_most = [index for index in named if counts[index] >= 0.8 * counts[entry]]
     if not holding_most:
         return named[0] if named else path[-1]
     kind = type(heap.objects[holding_most[-1]])

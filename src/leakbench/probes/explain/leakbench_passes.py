@@ -80,7 +80,9 @@ def object_pass(subject: Subject) -> dict[str, Any]:
             count, size = (count_c - count_a) / (early + late), (size_c - size_a) / (early + late)
             types.append({"name": name, "count_per_step": count, "bytes_per_step": max(0, size)})
     ids = leakbench_heap.ids_of(first), leakbench_heap.ids_of(second)
-    chains = leakbench_chains.find_chains(heap, *ids, _SHOWN) if types else []
+    growing = {entry["name"] for entry in types}
+    found = leakbench_chains.find_chains(heap, *ids, _SHOWN) if types else []
+    chains = [chain for chain in found if chain["type"] in growing]
     del heap, ids
     return {"steps": early + late, "types": types, "chains": chains, "lines": _lines(subject)}
 
@@ -144,7 +146,8 @@ def _native_stack(record: Any) -> str:
     for function, file, line in record.hybrid_stack_trace():
         if file == __file__:
             break
-        if "memray" not in function and not function.startswith(("_Py", "Py", "<unknown")):
+        plumbing = os.path.basename(file) in ("ceval.c", "call.c") or "memray" in function
+        if not plumbing and not function.startswith(("_Py", "Py", "<unknown")):
             name = function.split("(")[0][:140]
             frames.append(f"{name} ({_short(file)}:{line})" if line else name)
     inner, outer = frames[:8], [frame for frame in frames[8:] if ".py:" in frame]
