@@ -3,10 +3,14 @@
 from leakbench.catalog import Case, Variant
 from leakbench.catalog.tomlfile import fault
 from leakbench.runtimes.base import Runtime
+from leakbench.runtimes.julia import Julia, Juliacall
 from leakbench.runtimes.python import Python
+from leakbench.runtimes.scala import Scala
 
-_RUNTIMES: dict[str, Runtime] = {runtime.name: runtime for runtime in (Python(),)}
-_BY_SUFFIX = {".py": "python"}
+_RUNTIMES: dict[str, Runtime] = {
+    runtime.name: runtime for runtime in (Python(), Julia(), Juliacall(), Scala())
+}
+_BY_SUFFIX = {".py": "python", ".jl": "julia", ".scala": "scala"}
 
 
 def runtime_for(case: Case, variant: Variant) -> Runtime:
