@@ -148,7 +148,7 @@ def _native_stack(record: Any) -> str:
             break
         plumbing = os.path.basename(file) in ("ceval.c", "call.c") or "memray" in function
         if not plumbing and not function.startswith(("_Py", "Py", "<unknown")):
-            name = function.split("(")[0][:140]
+            name = function.replace("(anonymous namespace)::", "").split("(")[0].strip()[:140]
             frames.append(f"{name} ({_short(file)}:{line})" if line else name)
     inner, outer = frames[:8], [frame for frame in frames[8:] if ".py:" in frame]
     return "\n".join(inner + outer[-1:])
