@@ -174,6 +174,15 @@ def test_churn_gets_its_own_charts_and_no_forecast(project):
     assert "What the rate means" not in text_of(site, CASE)
 
 
+@pytest.mark.parametrize(("rate", "bounded"), [(0, True), (2000, False)])
+def test_a_cache_is_called_bounded_only_if_it_measures_so(project, rate, bounded):
+    project.edit("case.toml", "[problem]", '[problem]\nkind = "bounded-cache"')
+    plant_all(project, [0, 0, 0, 0, rate])
+    site = published(project)
+    assert ("bounded cache" in text_of(site).lower()) == bounded
+    assert ("2.7.5 is the last version measured without it" in text_of(site, CASE)) != bounded
+
+
 def test_the_feed_keeps_its_ids_and_lists_a_leak_that_was_always_there(project):
     plant_all(project, [2000, 0, None, None, None])
     first = feed_of(published(project))

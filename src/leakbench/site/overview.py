@@ -57,6 +57,11 @@ class Overview:
     def upgrade(self) -> str | None:
         return self.headlines[0].spans[-1].fixed if self.state == "fixed" else None
 
+    @property
+    def last_good(self) -> str | None:
+        """The version to stay on while there is no fix."""
+        return self.headlines[0].spans[-1].last_good if self.state == "open" else None
+
     @cached_property
     def cures(self) -> list[Variant]:
         """Workarounds that worked on the library itself, and failed at no pin."""
