@@ -37,7 +37,7 @@ def test_leaks_are_found_with_their_rate(heap, seconds, rate):
     ("heap", "seconds"),
     [
         pytest.param(lambda n: 500 * min(n, 200_000), FAST, id="large cache"),
-        pytest.param(lambda n: 6000 * min(n, 4096), 0.002, id="cache with slower steps"),
+        pytest.param(lambda n: 6000 * min(n, 10_000), 0.001, id="cache with slower steps"),
         pytest.param(lambda n: 6000 * min(n, 1000), SLOW, id="cache full late in the budget"),
         pytest.param(lambda n: 500 * min(9000, max(0, n - 245_000)), FAST, id="late cache"),
         pytest.param(lambda n: 500 * int(-1e5 * math.expm1(-n / 1e5)), FAST, id="slowing cache"),

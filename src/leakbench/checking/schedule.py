@@ -10,7 +10,7 @@ from leakbench.verdict.finding import Finding, find
 
 # A check may end once it has run this many steps and this share of its budget, by any one row.
 # The cheaper the steps, the more of them: a filling cache looks like a leak, a late leak like none.
-_HORIZONS = ((250_000, 1 / 15), (25_000, 1 / 10), (5_500, 1 / 6))
+_HORIZONS = ((250_000, 1 / 15), (60_000, 1 / 10), (12_000, 1 / 5), (5_500, 1 / 2))
 _HORIZONS_IF_LEVEL = (*_HORIZONS, (1_200, 1 / 5), (300, 1 / 3))
 # The verdict must already have stood at these shares of the steps.
 _HELD_SINCE = (0.9, 0.8)

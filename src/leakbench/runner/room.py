@@ -6,14 +6,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-Supply = Literal["memory", "files", "fds", "threads", "mappings", "addresses"]
+Supply = Literal["memory", "files", "fds", "threads", "processes", "mappings", "addresses"]
 Usage = Mapping[Supply, int]
 _Shares = dict[Supply, float]
 
 # The share of a supply that may go between two samples.
 _PACE = 1 / 40
 # Far past any pool or cache, and short of what strains a machine or slows the samples.
-_PLENTY: Usage = {"fds": 6_000, "threads": 1_500, "mappings": 12_000, "addresses": 64 * 10**9}
+_PLENTY: Usage = {
+    "fds": 6_000,
+    "threads": 1_500,
+    "processes": 400,
+    "mappings": 12_000,
+    "addresses": 64 * 10**9,
+}
 
 
 class Room:

@@ -114,7 +114,9 @@ class Session:
             device=self._device(pids) if self._device else None,
             counters=message.counters,
         )
-        return self._note_usage(self._room, sample, message.arena) if self._room else sample
+        if self._room is None:
+            return sample
+        return self._note_usage(self._room, sample, message.arena, len(pids))
 
     def last_words(self, hung: bool) -> str:
         """End the workload, and give the last lines that it printed, or where it hangs."""
@@ -131,7 +133,7 @@ class Session:
         lines = self._process.last_lines(16).splitlines()
         return "\n".join([line for line in lines if str(PROBES) not in line][-12:])
 
-    def _note_usage(self, room: Room, sample: Sample, arena: int) -> Sample:
+    def _note_usage(self, room: Room, sample: Sample, arena: int, processes: int) -> Sample:
         pid = self._process.pid
         addresses = channels.address_space(pid)
         room.note(
@@ -141,6 +143,7 @@ class Session:
                 "files": sample.files,
                 "fds": sample.fds,
                 "threads": sample.threads,
+                "processes": processes,
                 "mappings": channels.mapping_count(pid),
                 "addresses": addresses,
             },

@@ -83,7 +83,8 @@ def climb(window: Points, wobble: float) -> Climb | None:
         return None
     if _typical(late) < pace**2 * _typical(early):
         return None
-    return _unless_stopped(rungs, wobble)
+    # Under noise, the points that set a new height are a biased few.
+    return _unless_stopped(rungs, wobble, window if wobble > rise(window) / _RUNGS else None)
 
 
 def staircase(points: Points) -> Climb | None:
@@ -118,7 +119,7 @@ def drift(window: Points) -> Climb | None:
     return Climb(rate, low, high, window[0].step, gained, noise(window), False, False, False)
 
 
-def _unless_stopped(rungs: Ladder, wobble: float) -> Climb | None:
+def _unless_stopped(rungs: Ladder, wobble: float, noisy: Points | None = None) -> Climb | None:
     tops = rungs.tops
     due = (1.5 * rungs.rung + wobble) / slope(tops[0], tops[-1])
     # The pauses of a doubling buffer double too.
@@ -128,7 +129,7 @@ def _unless_stopped(rungs: Ladder, wobble: float) -> Climb | None:
     usual = _typical(tops)
     strays = [abs(pace - usual) for pace in slopes(tops)]
     # Between feet, so that room reserved ahead of need does not count.
-    rate, low, high = rates(rungs.feet)
+    rate, low, high = rates(since(noisy, rungs.feet[0].step) if noisy else rungs.feet)
     if rate <= 0:
         return None
     return Climb(

@@ -91,7 +91,8 @@ def _climbs(points: Points) -> Iterator[tuple[Climb | None, bool]]:
     yield staircase(points), True
     if (lows := floor(window)) is not window:
         found = climb(lows, noise(lows))
-        yield found and replace(found, exact=False), True
+        if found:  # minima understate the noise, so only the spread says how good the rate is
+            yield replace(found, exact=False, precise=found.high - found.low < found.rate / 8), True
     yield drift(window), True
     # A small leak beside one large allocation.
     if largest_jump(window) > rise(window) / 5:
