@@ -6,6 +6,7 @@ import pytest
 from package_index import PackageIndex
 from support import ROOT, TOY
 
+from leakbench.authoring.scaffold import new_case
 from leakbench.catalog import Case
 from leakbench.catalog.lock import read_lock
 
@@ -27,9 +28,10 @@ def index(project):
 
 
 @pytest.fixture
-def gadget(project, index):
+def gadget(project, index, monkeypatch):
     """A case whose one old pin lends its interpreter, which spares each test a conda solve."""
-    project.leakbench("new", "gadget")
+    monkeypatch.chdir(project.folder)
+    new_case("gadget", "gadget", None, "")
     locks = project.folder / "cases/gadget/locks"
     locks.mkdir()
     seed = (TOY / "locks/2.6.0.toml").read_text()
