@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from itertools import islice
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -12,7 +13,7 @@ from leakbench.catalog import REPORTED, Case, Variant
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
 from leakbench.results.measurement import Measurement
-from leakbench.results.report import Result, report_case
+from leakbench.results.report import Result, load_result
 from leakbench.results.store import Store
 
 
@@ -56,18 +57,24 @@ def gather(case: Case, store: Store) -> Evidence:
 
 
 def _answered(case: Case, store: Store) -> list[Result]:
-    """From the machine that speaks for the case in `show`; the others fill its gaps.
+    """Each from the first machine that has an answer, the reference before the others.
 
     A stale, failed or inconclusive run has no answer, and a model's is not the library's.
     """
-    report = report_case(case, store)
-    primary = report.primary
-    found: dict[tuple[str, str], Result] = {}
-    for machine in sorted(report.machines, key=lambda machine: machine is not primary):
-        for result in machine.results:
-            if result.measurement.reproduced is not None and not result.variant.model:
-                found.setdefault((result.pin.name, result.variant.name), result)
-    return list(found.values())
+    machines = store.machines(case.name)
+    needed = {
+        name
+        for name, variant in case.variants.items()
+        if not variant.model and (variant.role == "workaround" or _is_report(case, variant))
+    }
+    answered = []
+    for pin in case.pins:
+        for variant in (variant for variant in pin.variants if variant.name in needed):
+            results = (load_result(store, machine, pin, variant) for machine in machines)
+            answered += islice(
+                (r for r in results if r and r.measurement.reproduced is not None), 1
+            )
+    return answered
 
 
 def _is_report(case: Case, variant: Variant) -> bool:

@@ -80,7 +80,10 @@ def _outcomes(
 ) -> list[Finding | Unchecked]:
     """One for each version, however often it is listed."""
     outcomes: dict[Version, Finding | Unchecked] = {}
+    distinct: dict[tuple[str, str], Entry] = {}
     for entry in entries:
+        distinct.setdefault((entry.version, entry.marker), entry)
+    for entry in distinct.values():
         settled = isinstance(outcomes.get(entry.public), Finding)
         if not settled and (outcome := _judge(entry, evidence, inventory)):
             outcomes[entry.public] = outcome
