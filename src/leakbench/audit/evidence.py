@@ -67,7 +67,7 @@ def _answered(case: Case, store: Store) -> list[Result]:
         for name, variant in case.variants.items()
         if not variant.model and (variant.role == "workaround" or _is_report(case, variant))
     }
-    answered = []
+    answered: list[Result] = []
     for pin in case.pins:
         for variant in (variant for variant in pin.variants if variant.name in needed):
             results = (load_result(store, machine, pin, variant) for machine in machines)

@@ -1,0 +1,146 @@
+"""What audit concludes from the bundled measurements."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from leakbench.audit.findings import audit
+from leakbench.audit.sources import read_inventory
+from leakbench.catalog import Catalog
+from leakbench.results.store import Store
+
+FOUND, CLEAR, UNKNOWN = "found", "clear", "unknown"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(lines, python=None, results=None):
+    Path("requirements.txt").write_text(lines.replace(" & ", "\n"))
+    return audit(read_inventory(Path("requirements.txt"), python), Catalog(), Store.at(results))
+
+
+def outcome(result):
+    return FOUND if result.findings else UNKNOWN if result.unchecked else CLEAR
+
+
+def copy_case(name):
+    return shutil.copytree(ROOT / "cases" / name, Path("cases", name))
+
+
+def copy_traces(name, machine="reference"):
+    traces = shutil.copytree(
+        ROOT / "results/reference/traces" / name, Path("results", machine, "traces", name)
+    )
+    for path in traces.rglob("*.jsonl"):
+        path.write_text(path.read_text().replace('"reference"', f'"{machine}"'))
+    return traces
+
+
+@pytest.mark.parametrize(
+    ("lines", "python", "expected"),
+    [
+        ("numpy==2.3.5", None, CLEAR),
+        ("numpy==2.4", None, FOUND),
+        ("numpy==2.4.0+local", None, FOUND),
+        ("numpy==2.4.0rc1", None, UNKNOWN),
+        ("numpy==2.4.3", None, CLEAR),
+        ("shapely==1.6.4", None, UNKNOWN),  # older than the oldest pin, which leaks
+        ("matplotlib==3.9.2", None, CLEAR),
+        ("tensorflow==0.1.1", None, CLEAR),
+        ("numpy==2.4.0; sys_platform == 'win32'", None, FOUND),
+        ("numpy==2.4.0; python_version >= '3.12'", "3.11", UNKNOWN),
+        ("msgpack==1.0.7", "3.12", FOUND),
+        ("msgpack==1.0.7", "3.11.9", CLEAR),
+        ("msgpack==1.0.6", "3.9", CLEAR),
+        ("msgpack==1.0.7", None, UNKNOWN),
+        ("msgpack==1.0.7; python_version >= '3.12'", None, FOUND),
+        ("msgpack==1.0.8", None, CLEAR),
+        ("gpflow==2.9.0 & tensorflow==2.14.0", None, FOUND),
+        ("gpflow==2.9.1 & TensorFlow_CPU==2.15.1", None, FOUND),
+        ("gpflow==2.9.0 & tensorflow-cpu==2.13.0", None, CLEAR),
+        ("gpflow==2.9.2 & tensorflow==2.13.1", None, CLEAR),
+        ("gpflow==2.9.0", None, UNKNOWN),
+        ("gpflow==2.9.0 & tensorflow==2.13.0 & tensorflow-probability==0.23.0", None, UNKNOWN),
+        ("gpflow==99 & tensorflow==2.15.0", None, UNKNOWN),
+    ],
+)
+def test_who_is_affected(lines, python, expected):
+    assert outcome(run(lines, python)) == expected
+
+
+def test_measured_is_kept_apart_from_between():
+    at, between = run("pandas==1.3.5 & pandas==1.2.0 & Pandas==1.3.5").findings
+    assert (at.basis, at.measured_at, at.fixed) == ("measured", ["1.3.5"], "1.4.0")
+    assert (between.basis, between.measured_at) == ("between", ["1.1.0", "1.3.5"])
+
+
+def test_only_workarounds_that_were_measured_to_work_are_offered():
+    (finding,) = run("pytorch-forecasting==0.8.5").findings
+    offered = " ".join(workaround.about for workaround in finding.workarounds)
+    assert "cache_clear" in offered
+    assert "to None" not in offered  # that hides the memory, and still keeps the dataset
+
+
+def test_an_expectation_makes_no_finding():
+    file = copy_case("numpy-flat-assign") / "case.toml"
+    file.write_text(file.read_text().replace('introduced = "2.4.0", fixed = "2.4.1"', ""))
+    assert outcome(run("numpy==2.4.1")) == CLEAR
+
+
+def test_stale_traces_make_no_finding_and_clear_nobody():
+    with (copy_case("numpy-flat-assign") / "workload.py").open("a") as file:
+        file.write("# changed\n")
+    result = run("numpy==2.4.0")
+    assert outcome(result) == UNKNOWN
+    assert "no current measurement" in result.unchecked[0].reason
+
+
+def test_a_model_makes_no_finding():
+    with (copy_case("numpy-flat-assign") / "case.toml").open("a") as file:
+        file.write('[variants.sketch]\nrole = "reported"\nabout = "A model."\nmodel = true\n')
+    for path in list(copy_traces("numpy-flat-assign").glob("*/reported.jsonl")):
+        path.with_stem("sketch").write_text(path.read_text().replace('"reported"', '"sketch"'))
+        path.unlink()
+    assert outcome(run("numpy==2.4.0", results=Path("results"))) == UNKNOWN
+
+
+def test_another_machine_fills_the_gaps_of_the_first():
+    name = "msgpack-unpacker-py312"
+    (copy_traces(name, "mine") / "1.0.7/older-python.jsonl").unlink()
+    (copy_traces(name) / "1.0.6/reported.jsonl").unlink()
+    assert outcome(run("msgpack==1.0.6", "3.11", Path("results"))) == CLEAR
+
+
+def test_a_faulty_case_is_listed_and_hides_no_other():
+    (copy_case("shapely-buffer-params") / "case.toml").write_text("format = ")
+    result = run("numpy==2.4.0")
+    assert [item.case for item in result.findings] == ["numpy-flat-assign"]
+    assert [item.source for item in result.unchecked] == ["shapely-buffer-params"]
+
+
+def test_the_command(project):
+    (project.folder / "r.txt").write_text("numpy==2.4.0\npandas==1.2.0\ntensorboardX==1.6\nflask\n")
+    answer = project.json("audit", "r.txt", code=1)
+    assert [(item["package"], item["version"]) for item in answer["findings"]] == [
+        ("numpy", "2.4.0"),
+        ("pandas", "1.2.0"),
+        ("tensorboardx", "1.6"),
+    ]
+    assert "threads" in answer["findings"][2]["rate"]
+    assert [item["text"] for item in answer["unchecked"]] == ["flask"]
+    text = project.leakbench("audit", "r.txt", code=1).stdout
+    order = ["Measured at", "numpy 2.4.0", "issues/30508", "Between", "pandas 1.2.0", "r.txt:4"]
+    assert sorted(order, key=text.index) == order
+
+
+def test_without_a_file_it_reads_the_running_environment(project):
+    info = project.folder / "site/numpy-2.4.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: numpy\nVersion: 2.4.0\n")
+    answer = project.json("audit", code=1, env={"PYTHONPATH": str(info.parent)})
+    assert "numpy-flat-assign" in [item["case"] for item in answer["findings"]]
