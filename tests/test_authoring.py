@@ -31,7 +31,7 @@ def index(project):
 def gadget(project, index, monkeypatch):
     """A case whose one old pin lends its interpreter, which spares each test a conda solve."""
     monkeypatch.chdir(project.folder)
-    new_case("gadget", "gadget", None, "")
+    new_case("gadget", "gadget", None, "", 100)
     locks = project.folder / "cases/gadget/locks"
     locks.mkdir()
     seed = (TOY / "locks/2.6.0.toml").read_text()
@@ -51,11 +51,11 @@ def names(locks):
 def test_three_commands_take_a_workload_to_a_measured_case(project, index):
     (project.folder / "leak.py").write_text(WORKLOAD, encoding="utf-16")
     before = set(project.folder.rglob("*"))
-    project.leakbench("new", "gadget", "--workload", "leak.py")
+    project.leakbench("new", "gadget", "--workload", "leak.py", "--steps", "1000")
     project.leakbench("pin", "gadget", "1.0", "v1.1.0")
     case = Case(project.folder / "cases/gadget")
     assert all(path.is_relative_to(case.folder) for path in set(project.folder.rglob("*")) - before)
-    assert case.spec.title == "Call work()"
+    assert (case.spec.title, case.spec.steps) == ("Call work()", 1000)
     assert [pin.lock.versions()["helper"] for pin in case.pins] == ["1", "2"]
     assert all(pin.lock.versions()["python"].startswith("3.10.") for pin in case.pins)
     assert "127.0.0.1" not in case.lock_path("1.0").read_text()

@@ -23,7 +23,7 @@ report = {report}
 trigger = ""
 cause = ""
 # The same for every pin: enough for caches to fill and level off.
-steps = 2000
+steps = {steps}
 
 [problem]
 threshold = 16
@@ -63,7 +63,7 @@ Report: {report}
 """
 
 
-def new_case(name: str, package: str, workload: Path | None, report: str) -> Path:
+def new_case(name: str, package: str, workload: Path | None, report: str, steps: int) -> Path:
     """Write ./cases/`name`, or nothing."""
     _check_name(name)
     if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", package):
@@ -81,7 +81,7 @@ def new_case(name: str, package: str, workload: Path | None, report: str) -> Pat
     }
     quoted = {key: tomlkit.string(text).as_string() for key, text in words.items()}
     files = {
-        "case.toml": _CASE.format(format=schema.FORMAT, **quoted),
+        "case.toml": _CASE.format(format=schema.FORMAT, steps=steps, **quoted),
         "workload.py": source,
         "README.md": _README.format(name=name, report=report),
     }

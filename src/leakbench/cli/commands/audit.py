@@ -38,12 +38,13 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
         raise LeakbenchError(f"there is no folder {results}; leave out --results for the default.")
     inventory, store = read_inventory(file, python), Store.at(results)
     found = audit(inventory, Catalog(), store)
+    source = "standard input" if file == Path("-") else inventory.source
     if as_json:
         output.print_json(found)
     else:
-        auditing.print_audit(found, inventory.source)
+        auditing.print_audit(found, source)
     if not inventory.entries:
-        output.warn(f"{inventory.source} pins no version, so nothing was checked.")
+        output.warn(f"{source} pins no version, so nothing was checked.")
     for message in store.damaged.values():
         output.warn(message)
     return EXIT_FOUND if found.findings else 0

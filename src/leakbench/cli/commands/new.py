@@ -21,11 +21,18 @@ Examples:
     help="Copy this file with setup() and step(state). Default: an outline to fill in.",
 )
 @click.option("--report", default="", metavar="URL", help="The bug report.")
-def command(name: str, package: str | None, workload: Path | None, report: str) -> None:
+@click.option(
+    "--steps",
+    type=click.IntRange(min=16),
+    default=5000,
+    metavar="N",
+    help="Steps in each run. Default: 5000, which suits a step of a few milliseconds.",
+)
+def command(name: str, package: str | None, workload: Path | None, report: str, steps: int) -> None:
     """Start a case in ./cases/NAME."""
     from leakbench.authoring.scaffold import new_case
 
-    folder = new_case(name, package or name, workload, report)
+    folder = new_case(name, package or name, workload, report, steps)
     click.echo(f"Started {folder}, for the package {package or name}. Next:")
     if not package:
         click.echo(f"  if the library has another name, set `package` in {folder / 'case.toml'}")
