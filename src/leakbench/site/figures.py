@@ -17,6 +17,7 @@ _CHANNELS: dict[str, Callable[[Sample], float | None]] = {
     "fds": lambda sample: sample.fds,
     "threads": lambda sample: sample.threads,
 }
+_LEGEND = {"yes": "reproduces", "no": "does not reproduce", "none": "not measured"}
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,8 @@ def _bars(
         bars.append(charts.Bar(cell.label, value, "none" if value is None else cell.style))
     if not any(bar.value for bar in bars) and threshold is None:
         return None
-    words = {"yes": "reproduces", "no": "does not", "none": "not measured"}
     used = {bar.style for bar in bars}
-    legend = [(f"bar {style}", word) for style, word in words.items() if style in used]
+    legend = [(f"bar {style}", word) for style, word in _LEGEND.items() if style in used]
     legend += [("threshold", "threshold")] if threshold else []
     return Figure(title, charts.bars(bars, unit, per, threshold), legend, note)
 
@@ -107,7 +107,7 @@ def _lines(
             base = points[0][1] if from_start else 0
             style = f"line {cell.style} dash-{index}"
             lines.append(charts.Line([(step, value - base) for step, value in points], style))
-            legend.append((style, f"{cell.pin.name} {cell.word}"))
+            legend.append((style, f"{cell.pin.name} {_LEGEND[cell.style]}"))
     if not lines:
         return None
     steps = phrases.plural(track.case.spec.step_name)

@@ -79,12 +79,13 @@ class Overview:
 
     @property
     def command(self) -> str:
-        """Measures both sides of each change, or else the newest pin that has an answer."""
+        """Measures both sides of each change, or else the oldest and newest pins with an answer."""
         track = next((track for track in self.headlines if track.answered), None)
         if track is None:
             return f"leakbench run {self.case.name}"
         sides = [c for one in changes_of(track) if one.before for c in (one.before, one.after)]
-        labels = dict.fromkeys(cell.pin.label for cell in sides or track.answered[-1:])
+        ends = [track.answered[0], track.answered[-1]]
+        labels = dict.fromkeys(cell.pin.label for cell in sides or ends)
         return " \\\n  ".join(["leakbench run", *labels, f"--variant {track.variant.name}"])
 
     @property
