@@ -42,12 +42,12 @@ jobs:
           persist-credentials: false
       - run: make install
       - name: Pin new releases
-        run: |
-          .venv/bin/leakbench pin "$CASE" --newer
-          .venv/bin/leakbench cache --prune
+        run: .venv/bin/leakbench pin "$CASE" --newer
       - name: Rebuild and measure every pin
         if: ${{ !cancelled() }}
-        run: .venv/bin/python -m tools.remeasure "$CASE" --results results
+        run: |
+          .venv/bin/leakbench cache --prune
+          .venv/bin/python -m tools.remeasure "$CASE" --results results
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
