@@ -219,12 +219,13 @@ def test_an_explanation_is_shown_until_it_is_stale(project):
 
 def test_long_stretches_that_were_never_run_are_folded(project):
     lock = (project.case / "locks/2.8.0.toml").read_text()
-    for minor in range(40):
+    for minor in range(50):
         (project.case / f"locks/3.{minor}.toml").write_text(lock.replace("2.8.0", f"3.{minor}", 1))
     plant_all(project)
-    plant(project, "3.39", 2000)
-    front = text_of(published(project))
-    assert "2.8.0 does not 0 B/step 39 more not measured not run 3.39 reproduces" in front
+    plant(project, "3.49", 2000)
+    site = published(project)
+    assert "2.8.0 does not 0 B/step 49 more not measured not run 3.49 reproduces" in text_of(site)
+    assert "[4,[0.0]],[54,[2000.0]]" in (site / "cases/toy/asv.html").read_text()
 
 
 def test_cases_come_in_their_order_and_an_unmeasured_one_says_how_to_run(project):

@@ -26,8 +26,11 @@ def test_both_commands_write_one_site_which_asv_previews(project):
     project.asv("publish")
     ours, theirs = contents(project.folder / "ours"), contents(project.folder / "html")
     assert ours.keys() == theirs.keys()
-    # These two hold the time of publishing.
-    assert {name for name in ours if ours[name] != theirs[name]} <= {"info.json", "regressions.xml"}
+    differing = {name for name in ours if ours[name] != theirs[name]}
+    # Two hold the time of publishing, and asv lists its regressions in no fixed order.
+    assert differing <= {"info.json", "regressions.xml", "regressions.json"}
+    listed = [json.loads(site["regressions.json"])["regressions"] for site in (ours, theirs)]
+    assert sorted(map(str, listed[0])) == sorted(map(str, listed[1]))
     assert ours["leakbench.json"].decode() == project.leakbench("show", "--json").stdout
 
     server = project.start("asv", "preview", env={"PYTHONUNBUFFERED": "1"})

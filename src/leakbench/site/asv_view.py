@@ -20,6 +20,8 @@ from leakbench.results.report import CaseReport
 from leakbench.site import phrases
 
 _FOLDER = "static/asv-tachyon"
+# Past this the viewer draws no dots, so gaps are bridged: a pin between two would not show.
+_MOST_DOTS = 47
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ class AsvData:
                 if isinstance(row, list) and row[column] is not None
             }
             if known:
-                points = [(r, [known.get(r)]) for r in range(min(known), max(known) + 1)]
+                span = range(min(known), max(known) + 1)
+                points = [(r, [known.get(r)]) for r in (span if len(span) <= _MOST_DOTS else known)]
                 yield Series(machine, _label(variant), benchmark.name, points)
 
 
