@@ -41,6 +41,8 @@ def _span(span: Affected, verb: str, newest: str) -> str:
         end = f"still {verb} in the newest ({newest})"
     else:
         end = f"no fix seen up to {span.last} (the newest measured)"
+    if len(span.unmeasured) > 5:
+        return f"{start}, {end}; no answer at {len(span.unmeasured)} pins in between"
     gap = f"; no answer at {', '.join(span.unmeasured)}" if span.unmeasured else ""
     return f"{start}, {end}{gap}"
 
