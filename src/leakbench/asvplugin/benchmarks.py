@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from leakbench.catalog import Case
+from leakbench.catalog.lookup import load_case
 from leakbench.results import asv_export, wording
 from leakbench.results.measurement import evaluate
 from leakbench.trace import read_trace
@@ -19,7 +20,7 @@ def benchmark_classes() -> dict[str, type]:
     """For the cases that the plugin is running, so that the others cost no time."""
     if CASES_VARIABLE not in os.environ:
         sys.exit("These benchmarks need leakbench's asv plugin, and its environment type.")
-    cases = [Case(Path(folder)) for folder in json.loads(os.environ[CASES_VARIABLE])]
+    cases = [load_case(Path(folder)) for folder in json.loads(os.environ[CASES_VARIABLE])]
     return {f"Case_{asv_export.class_name(case.name)}": _benchmark_class(case) for case in cases}
 
 

@@ -66,7 +66,13 @@ def _with_measurer(stock: Stock, conf: Any, args: Any) -> Any:
     measurer = Measurer(run.run_benchmarks, _store(conf))
     run.run_benchmarks = find.run_benchmarks = measurer.run_benchmarks
     Results.save = lambda self, _: measurer.save(self.commit_hash)
-    return stock(conf, args)
+    code = stock(conf, args)
+    if args.func.__self__ is find.Find and not code and not measurer.saw_change():
+        log.warning(
+            "asv find always names a commit, but the reported problem neither starts nor stops"
+            " among those it measured. `leakbench bisect` checks both ends first."
+        )
+    return code
 
 
 def _store(conf: Any) -> Store:
@@ -98,9 +104,11 @@ def _discover(stock: Stock, conf: Any, repo: Any, envs: Any, commits: Any, **opt
 
 
 def _run(stock: Stock, conf: Any, args: Any) -> Any:
+    repo = PinRepo(conf.repo)
     if args.range is None:
-        conf.branches = PinRepo(conf.repo).heads()
-    args.range = "ALL" if args.range == "TAGS" else args.range
+        conf.branches = repo.heads()
+    elif args.range == "TAGS":
+        args.range = "--no-walk --tags" if repo.upstream else "ALL"
     return stock(conf, args)
 
 
@@ -119,7 +127,9 @@ def _same_case(repo: PinRepo, first: str, second: str) -> list[Pin]:
 
 def _compare(stock: Stock, conf: Any, args: Any) -> Any:
     """Without --machine: this one if it has measured both pins, else the first that has."""
-    pins = _same_case(PinRepo(conf.repo), args.revision1, args.revision2)
+    repo = PinRepo(conf.repo)
+    pins = _same_case(repo, args.revision1, args.revision2)
+    pins[0].case.pins = list(dict.fromkeys(pins))  # a commit on a side branch is not among them
     having = [
         machine.name
         for machine in report_case(pins[0].case, _store(conf)).machines
@@ -128,13 +138,14 @@ def _compare(stock: Stock, conf: Any, args: Any) -> Any:
     if args.machine is None and having:
         args.machine = machine_name() if machine_name() in having else having[0]
         log.info(f"Results of machine {args.machine}")
-    return _read_export(stock, conf, args)
+    return _read_export(stock, conf, args, repo.catalog)
 
 
-def _read_export(stock: Stock, conf: Any, args: Any) -> Any:
+def _read_export(stock: Stock, conf: Any, args: Any, catalog: Catalog | None = None) -> Any:
     """Read a fresh export, so that a stale value is never shown and bundled results are."""
     store = _store(conf)
-    reports = [report_case(case, store) for case in Catalog.at(Path(conf.repo)).cases()]
+    catalog = catalog or Catalog.at(Path(conf.repo))
+    reports = [report_case(case, store) for case in catalog.cases()]
     for message in store.damaged.values():
         log.warning(message)
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:

@@ -9,11 +9,13 @@ from asv.console import log
 
 from leakbench.asvplugin.environment import PinEnvironment
 from leakbench.catalog import Pin, Variant
+from leakbench.catalog.commits import CommitPin
 from leakbench.environments.cache import Cache
 from leakbench.measure import measure, record
 from leakbench.progress import Progress
 from leakbench.results import asv_export
 from leakbench.results.machine import describe_machine
+from leakbench.results.measurement import evaluate
 from leakbench.results.store import Store
 from leakbench.trace import Trace, write_trace
 
@@ -45,6 +47,8 @@ class Measurer:
         selection = benchmarks.benchmark_selection
         wanted = {one.variants[index].name for one in own for index in selection[one.name]}
         machine = results.params["machine"]
+        if isinstance(pin, CommitPin):
+            env.repo.upstream.remember(pin)
         with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
             for variant in pin.variants:
                 if variant.name in wanted:
@@ -59,6 +63,15 @@ class Measurer:
             if pin.commit == commit:
                 for trace in traces.values():
                     record(self.store, pin, trace)
+
+    def saw_change(self) -> bool:
+        """Whether some variant reproduced at one pin and not at another."""
+        answers = {
+            (name, evaluate(pin, pin.case.variants[name], trace).reproduced)
+            for pin, traces in self._traces.items()
+            for name, trace in traces.items()
+        }
+        return any(answer and (name, False) in answers for name, answer in answers)
 
     def _trace(self, pin: Pin, variant: Variant, machine: str) -> Trace:
         traces = self._traces.setdefault(pin, {})

@@ -1,13 +1,15 @@
 """Pins, presented to asv as the commits of a repository."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from asv.repo import Repo
 
+from leakbench.asvplugin.commits import Upstream
 from leakbench.catalog import Catalog, Pin
+from leakbench.catalog.commits import CommitCase
 from leakbench.errors import LeakbenchError
 from leakbench.results.asv_export import pin_date
 
@@ -23,6 +25,7 @@ class PinRepo(Repo):
 
     def __init__(self, url: str | Catalog, mirror_path: str = "") -> None:
         """`url` is the folder of cases that `ALL` covers. A bundled case runs when it is named."""
+        self._asks_git = not isinstance(url, Catalog)  # publishing needs no repository
         if isinstance(url, Catalog):
             self.catalog = self._own = url
         else:
@@ -35,18 +38,39 @@ class PinRepo(Repo):
 
     @cached_property
     def _pins(self) -> dict[str, Pin]:
-        pins = self.catalog.select(self.heads())
+        pins = [pin for name in self.heads() for pin in self.catalog.case(name).pins]
         _seen.update({pin.commit: pin.label for pin in pins})
         return {pin.commit: pin for pin in pins}
 
+    @cached_property
+    def upstream(self) -> Upstream | None:
+        """The repository that git's names refer to, if `leakbench init --repo` has set one."""
+        names = self._own.commit_names if self._asks_git else []
+        if len(names) > 1:
+            raise LeakbenchError(f"{' and '.join(names)} each need a folder of their own.")
+        case = self.catalog.case(names[0]) if names else None
+        return Upstream(case) if isinstance(case, CommitCase) else None
+
+    def _upstream_of(self, name: str) -> Upstream | None:
+        """None for a name or a range that is about releases."""
+        if self.upstream is None:
+            return None
+        releases = set(self.catalog.names) - set(self.catalog.commit_names)
+        for part in name.split(".."):
+            if _seen.get(part, part).partition("@")[0].rstrip("^!") in releases:
+                return None
+        return self.upstream
+
     def pin(self, name: str) -> Pin:
-        """By `CASE@PIN`, by `CASE` (its newest), or by the id that asv prints."""
-        if name in _seen:
+        """By `CASE@PIN`, by `CASE` (its newest), by the id that asv prints, or by a git name."""
+        if name in _seen and not self._upstream_of(name):
             return self.catalog.pin(_seen[name])
         if re.fullmatch("[0-9a-f]{6,40}", name) and name not in self.catalog.names:
             matches = [pin for commit, pin in self._pins.items() if commit.startswith(name)]
             if len(matches) == 1:
                 return matches[0]
+        if upstream := self._upstream_of(name):
+            return upstream.pin(name)
         if name.endswith("^"):
             return self._parent(self.pin(name[:-1]))
         pin = self.catalog.pin(name)
@@ -55,7 +79,7 @@ class PinRepo(Repo):
 
     def heads(self) -> list[str]:
         cases = sorted(map(self.catalog.case, self._own.names), key=lambda case: case.spec.order)
-        return [case.name for case in cases if case.pins]
+        return [case.name for case in cases if case.pins or self._upstream_of(case.name)]
 
     def pull(self) -> None:
         """Nothing to fetch."""
@@ -64,10 +88,11 @@ class PinRepo(Repo):
         return self.pin(name or self.heads()[0]).commit
 
     def get_hash_from_parent(self, name: str) -> str:
-        return self._parent(self.pin(name)).commit
+        return self.pin(f"{name}^").commit
 
     def get_name_from_hash(self, commit: str) -> str | None:
-        return self.pin(commit).label
+        pin = self.pin(commit)
+        return pin.label if pin.subject is None else pin.subject[:60]
 
     def get_date(self, hash: str) -> int:
         return pin_date(self.pin(hash))
@@ -79,6 +104,8 @@ class PinRepo(Repo):
 
     def get_hashes_from_range(self, range: str) -> list[str]:
         """Newest first, as in git: `A..B` leaves A out, `B^!` is B alone, `B` all up to B."""
+        if upstream := self._upstream_of(range):
+            return upstream.hashes(range)
         if range.endswith("^!"):
             return [self.pin(range[:-2]).commit]
         start, dots, end = range.rpartition("..")
@@ -92,6 +119,15 @@ class PinRepo(Repo):
 
     def get_branch_commits(self, branch: str | None) -> list[str]:
         return self.get_hashes_from_range(branch) if branch else list(reversed(self._pins))
+
+    def get_new_branch_commits(
+        self, branches: Sequence[str | None], existing: Iterable[str]
+    ) -> list[str]:
+        """`ALL` and `NEW` cover a repository's whole branch, not only what has been run of it."""
+        if self.upstream and branches == [None]:
+            branches = self.heads()[::-1]
+        commits: list[str] = super().get_new_branch_commits(branches, existing)
+        return commits
 
     def get_revisions(self, commits: Iterable[str]) -> dict[str, int]:
         wanted = set(commits)

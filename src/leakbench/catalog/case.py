@@ -49,6 +49,7 @@ class Pin:
     case: "Case" = field(repr=False)
     name: str
     lock: Lock = field(repr=False)
+    subject: str | None = None  # of the commit, if the pin is one
 
     @property
     def label(self) -> str:
@@ -77,6 +78,8 @@ class Pin:
 class Case:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # What `load_case` takes. A case's commits have a home of their own, but use its folder.
+        self.home = folder
         self.name = folder.name
         self.file = folder / "case.toml"
         _check_name(folder, self.name)

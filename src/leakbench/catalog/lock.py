@@ -80,6 +80,20 @@ class Lock(Table, frozen=True, kw_only=True):
         return digest([sorted(map(_canonical, group)) for group in groups])
 
 
+class CommitLock(Lock, frozen=True, kw_only=True):
+    """A pin's dependencies, under a package that is built from git. Never written to a file."""
+
+    package: str
+    repo: str
+    commit: str
+
+    def versions(self) -> dict[str, str]:
+        return super().versions() | {self.package: self.version}
+
+    def digest(self) -> str:
+        return digest([super().digest(), self.commit])
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(_canonical(value).encode()).hexdigest()[:16]
 

@@ -4,8 +4,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from leakbench.catalog.case import Case, Pin
+from leakbench.catalog.commits import SETTINGS, CommitCase
 from leakbench.errors import LeakbenchError, unknown
 from leakbench.locations import bundled_root
+
+
+def load_case(home: Path) -> Case:
+    return CommitCase(home) if (home / SETTINGS).is_file() else Case(home)
 
 
 class Catalog:
@@ -17,7 +22,7 @@ class Catalog:
         self._folders = {
             file.parent.name: file.parent.absolute()
             for root in reversed(roots)
-            for file in sorted(root.glob("[!.]*/case.toml"))
+            for file in sorted([*root.glob("[!.]*/case.toml"), *root.glob(f"[!.]*/{SETTINGS}")])
         }
         self._loaded: dict[str, Case] = {}
 
@@ -29,11 +34,16 @@ class Catalog:
     def names(self) -> list[str]:
         return sorted(self._folders)
 
+    @property
+    def commit_names(self) -> list[str]:
+        """Those of `names` whose pins are commits, not releases."""
+        return [name for name in self.names if (self._folders[name] / SETTINGS).is_file()]
+
     def case(self, name: str) -> Case:
         if name not in self._folders:
             raise unknown("case", name, self.names)
         if name not in self._loaded:
-            self._loaded[name] = Case(self._folders[name])
+            self._loaded[name] = load_case(self._folders[name])
         return self._loaded[name]
 
     def cases(self) -> list[Case]:
@@ -49,6 +59,8 @@ class Catalog:
         for label in labels:
             name, at, pin = label.partition("@")
             case = self.case(name)
+            if not case.pins and isinstance(case, CommitCase):
+                raise LeakbenchError(f"{name} has no commits yet; run: asv run OLD..NEW")
             if not case.pins:
                 raise LeakbenchError(f"{name} has no pins yet; run: leakbench pin {name} VERSION")
             pins += [case.pin(pin)] if at else case.pins

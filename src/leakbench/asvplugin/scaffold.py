@@ -1,0 +1,78 @@
+"""The files that make a folder an asv project."""
+
+import json
+import os
+from pathlib import Path
+
+import tomlkit
+
+from leakbench.catalog import Catalog, Pin, commits
+from leakbench.errors import LeakbenchError
+from leakbench.files import write_atomic
+from leakbench.locations import bundled_root
+
+CONFIG = {
+    "version": 1,
+    "project": "leakbench",
+    "plugins": [".leakbench.asvplugin"],
+    "dvcs": "leakbench",
+    "repo": "cases",
+    "environment_type": "leakbench",
+    "env_dir": ".asv/env",
+    "benchmark_dir": "benchmarks",
+    "results_dir": "results",
+    "html_dir": "html",
+}
+BENCHMARKS = '''\
+"""One asv benchmark class for every case."""
+
+from leakbench.asvplugin.benchmarks import benchmark_classes
+
+globals().update(benchmark_classes())
+'''
+
+
+def write_project(folder: Path) -> None:
+    """Files that are there already stay as they are; another project's get a refusal."""
+    config, benchmarks = folder / "asv.conf.json", folder / "benchmarks"
+    others = [path for path in folder.glob("asv.conf.json*") if not _holds(path, ".asvplugin")]
+    if any(benchmarks.glob("*")) and not _holds(benchmarks / "cases.py", "benchmark_classes"):
+        others.append(benchmarks)
+    if others:
+        raise LeakbenchError(f"{others[0]} belongs to another project; choose an empty folder.")
+    files = {
+        config: json.dumps(CONFIG, indent=4) + "\n",
+        benchmarks / "cases.py": BENCHMARKS,
+        benchmarks / "__init__.py": "",
+    }
+    for path, text in files.items():
+        if not path.exists():
+            write_atomic(path, text.encode())
+
+
+def commits_home(folder: Path, pin: Pin) -> Path:
+    """Refuses a second case: asv files results by hash, so the two would overwrite each other."""
+    home = folder.resolve() / "cases" / f"{pin.case.name}-commits"
+    for other in {*Catalog([home.parent]).commit_names} - {home.name}:
+        raise LeakbenchError(f"{folder} is set up for {other}; give each case a folder of its own.")
+    if (home / "case.toml").exists():
+        raise LeakbenchError(f"{home} is a case of its own; choose another folder.")
+    return home
+
+
+def write_settings(home: Path, pin: Pin, repo: str) -> None:
+    """Paths are relative, so that a folder inside a repository works in any clone of it."""
+    folder = pin.case.folder.resolve()
+    beside = home.parent / folder.name
+    by_name = folder == (beside if beside.exists() else bundled_root() / "cases" / folder.name)
+    settings = {
+        "format": commits.FORMAT,
+        "case": folder.name if by_name else os.path.relpath(folder, home),
+        "pin": pin.name,
+        "repo": repo if commits.is_url(repo) else os.path.relpath(repo, home),
+    }
+    write_atomic(home / commits.SETTINGS, tomlkit.dumps(settings).encode())
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and text.encode() in path.read_bytes()

@@ -1,0 +1,1 @@
+"""Find the release or commit at which growth starts or stops."""

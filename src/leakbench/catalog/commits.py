@@ -1,0 +1,178 @@
+"""A case whose pins are the commits of its library: commits.toml and history.json."""
+
+import datetime
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from packaging.utils import canonicalize_name
+
+from leakbench.catalog import tomlfile
+from leakbench.catalog.case import REPORTED, Case, Pin, Variant
+from leakbench.catalog.lock import CommitLock, Lock
+from leakbench.catalog.schema import Table
+from leakbench.errors import LeakbenchError
+from leakbench.files import write_atomic
+from leakbench.locations import bundled_root
+
+SETTINGS = "commits.toml"
+FORMAT = 1
+SHORT = 8  # as asv shortens a hash
+
+
+class Settings(Table, frozen=True):
+    format: int
+    case: str  # a name, or a path from this file's folder
+    pin: str
+    repo: str  # a URL, or a path from this file's folder
+
+
+class Commit(Table, frozen=True):
+    hash: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}$")]
+    date: datetime.date
+    subject: str
+
+    @property
+    def short(self) -> str:
+        return self.hash[:SHORT]
+
+
+class History(Table, frozen=True):
+    """What the results need of the repository, so that showing them needs no git."""
+
+    format: int
+    run: list[Commit]
+    # Oldest first, each the parent of the next. Only along one line do ranges mean anything.
+    line: list[Commit]
+
+
+def is_url(repo: str) -> bool:
+    """As git decides it: a colon before any slash."""
+    return ":" in repo.partition("/")[0]
+
+
+def require_buildable(pin: Pin) -> None:
+    """Raises unless a build from git can take the place of the pin's package."""
+    case = pin.case
+    wheels = {canonicalize_name(wheel.name) for wheel in pin.lock.pypi}
+    if isinstance(case, CommitCase):
+        raise LeakbenchError(f"{case.name} is made of commits already; name {case.base.case.name}.")
+    if canonicalize_name(case.spec.package) not in wheels:
+        raise LeakbenchError(
+            f"only a Python package can be built from git, and {pin.label} does not install"
+            f" {case.spec.package} as a wheel."
+        )
+
+
+def commit_lock(dependencies: Lock, package: str, repo: str, commit: Commit) -> CommitLock:
+    """The release is left out, so that nothing of it can be imported in the commit's place."""
+    name = canonicalize_name(package)
+    return CommitLock(
+        format=dependencies.format,
+        version=f"git-{commit.short}",
+        released=commit.date,
+        platform=dependencies.platform,
+        conda=dependencies.conda,
+        pypi=[wheel for wheel in dependencies.pypi if canonicalize_name(wheel.name) != name],
+        package=name,
+        repo=repo,
+        commit=commit.hash,
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CommitPin(Pin):
+    base: Pin = field(repr=False)
+    repo: str
+    at: Commit
+
+    @property
+    def commit(self) -> str:
+        return self.at.hash
+
+    @property
+    def variants(self) -> list[Variant]:
+        return list(self.case.variants.values())
+
+    def lock_for(self, variant: Variant) -> Lock:
+        if variant.locks is None:
+            return self.lock
+        return commit_lock(self.base.lock_for(variant), self.case.spec.package, self.repo, self.at)
+
+
+def commit_pin(case: Case, base: Pin, repo: str, commit: Commit) -> CommitPin:
+    lock = commit_lock(base.lock, case.spec.package, repo, commit)
+    return CommitPin(case, commit.short, lock, commit.subject, base=base, repo=repo, at=commit)
+
+
+class CommitCase(Case):
+    """Has a name of its own, so that its results never mix with those of the releases."""
+
+    def __init__(self, home: Path) -> None:
+        settings = tomlfile.load(home / SETTINGS, Settings, FORMAT)
+        folder = _case_folder(home, settings.case)
+        super().__init__(folder)
+        self.base = Case(folder).pin(settings.pin)
+        require_buildable(self.base)
+        self.home, self.name = home, home.name
+        self.repo = settings.repo if is_url(settings.repo) else str(home / settings.repo)
+        title = f"{self.spec.title} (commits, on the dependencies of {settings.pin})"
+        self.spec = msgspec.structs.replace(self.spec, title=title, expect=None)
+        self.variants = {
+            variant.name: replace(variant, pins=None, expect=None)
+            for variant in [self.variants[REPORTED], *self.base.variants]
+            if not variant.model
+        }
+        self._made: dict[str, CommitPin] = {}
+
+    def lock_path(self, pin: str, subfolder: str | None = None) -> Path:
+        raise LeakbenchError(f"{self.name} has commits, not locks; name {self.base.case.name}.")
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        return [self.pin_at(commit) for commit in self.history().line]
+
+    def pin(self, name: str) -> Pin:
+        """By hash. One that was run on a side branch is found too, though it is not in `pins`."""
+        if pin := self.known(name):
+            return pin
+        raise LeakbenchError(f"{self.name} has not been run at '{name}'; run: asv run {name}^!")
+
+    def known(self, hash: str) -> Pin | None:
+        history = self.history()
+        found = {c for c in (*history.line, *history.run) if c.hash.startswith(hash)}
+        return self.pin_at(found.pop()) if len(hash) >= SHORT and len(found) == 1 else None
+
+    def pin_at(self, commit: Commit) -> Pin:
+        if commit.hash not in self._made:
+            self._made[commit.hash] = commit_pin(self, self.base, self.repo, commit)
+        return self._made[commit.hash]
+
+    def history(self) -> History:
+        path = self.home / "history.json"
+        if not path.exists():
+            return History(FORMAT, [], [])
+        try:
+            history = msgspec.json.decode(tomlfile.read_text(path), type=History)
+            if history.format != FORMAT:
+                raise LeakbenchError(f"{path} has format {history.format}; upgrade leakbench.")
+        except msgspec.MsgspecError as error:
+            raise LeakbenchError(
+                f"{path} is damaged ({error}); delete it and run again."
+            ) from error
+        return history
+
+    def save_history(self, history: History) -> None:
+        write_atomic(self.home / "history.json", msgspec.json.encode(history) + b"\n")
+        vars(self).pop("pins", None)
+
+
+def _case_folder(home: Path, case: str) -> Path:
+    places = [home / case] if "/" in case else [home.parent / case, bundled_root() / "cases" / case]
+    for folder in places:
+        if (folder / "case.toml").is_file():
+            return folder.resolve()
+    remedy = "give a case's name, or the path of its folder"
+    raise tomlfile.fault(home / SETTINGS, "case", f"is '{case}', which is no case", remedy)

@@ -1,0 +1,49 @@
+import shlex
+from pathlib import Path
+
+import click
+
+_EXAMPLES = """\b
+Examples:
+  leakbench init .
+  leakbench init leaks --case timeseries-lru-cache@1.5.0 --repo ../pytorch-forecasting
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--case",
+    metavar="CASE[@PIN]",
+    help="With --repo: the case, and the pin that lends its dependencies. Default pin: the newest.",
+)
+@click.option("--repo", metavar="PATH_OR_URL", help="Run over this git repository's commits.")
+def command(folder: Path, case: str | None, repo: str | None) -> None:
+    """Set FOLDER up for stock asv.
+
+    There asv runs the pinned releases or, with --case and --repo, a library's own commits. The
+    repository is only read.
+    """
+    from leakbench.asvplugin import scaffold
+    from leakbench.catalog import Catalog
+    from leakbench.catalog.commits import require_buildable
+    from leakbench.cli import output
+    from leakbench.environments.cache import Cache
+    from leakbench.upstream.git import open_repository
+
+    if case is None and repo is None:
+        scaffold.write_project(folder)
+        what, example = "the pinned releases", "asv run CASE@OLD..CASE@NEW"
+    elif case and repo:
+        pin = Catalog().pin(case)
+        require_buildable(pin)
+        home = scaffold.commits_home(folder, pin)
+        with output.Activity().shown() as activity, activity.task("git") as progress:
+            repository = open_repository(repo, Cache(), progress)
+        scaffold.write_project(folder)
+        scaffold.write_settings(home, pin, repository.source)
+        what = f"commits of {repo}, on the dependencies of {pin.label}"
+        example = "asv run OLD..NEW"
+    else:
+        raise click.UsageError("--case and --repo go together.")
+    click.echo(f"asv now runs {what}. Next:\n  cd {shlex.quote(str(folder))} && {example}")

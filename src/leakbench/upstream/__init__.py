@@ -1,0 +1,1 @@
+"""A library's git repository, which is only ever read."""

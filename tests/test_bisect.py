@@ -1,0 +1,170 @@
+"""`leakbench bisect`, on a repository made here and on real releases."""
+
+import signal
+
+import pytest
+from library import BUILDABLE, CLEAN, CRASHING, LEAKY, TZ, UNBUILDABLE, Library
+from support import BIN
+
+from leakbench.bisecting.isolation import isolated_launch
+from leakbench.environments.cache import Cache
+from leakbench.errors import BuildError
+
+WORKLOAD = """\
+import itertools
+from dateutil import tz
+
+def setup():
+    return itertools.count()
+
+def step(numbers):
+    tz.tzoffset(f"zone {next(numbers)}", 60)
+"""
+
+
+@pytest.fixture
+def library(project):
+    (project.folder / "workload.py").write_text(WORKLOAD)
+    return Library(project.folder / "library")
+
+
+def bisect(project, library, target="workload.py", *more, code=0):
+    between = f"{library.first}..main"
+    return project.json("bisect", target, between, "--repo", "library", *more, code=code)
+
+
+def test_finds_a_commit_inside_a_merged_branch_and_leaves_the_checkout_alone(project, library):
+    library.git("switch", "--create", "feature")
+    library.commit("Prepare")
+    culprit = library.commit("Keep zones", LEAKY)
+    library.commit("Document")
+    library.git("switch", "main")
+    library.pad(3)
+    library.git("merge", "--no-ff", "--message", "Merge", "feature")
+    # Beside the checked-out package, which leaks, and which Python would import first.
+    (library.folder / "workload.py").write_text(WORKLOAD + "import helper\n")
+    (library.folder / "helper.py").touch()
+    before = library.snapshot()
+    found = bisect(project, library, "library/workload.py")
+    assert (found["first_changed"], found["candidates"]) == (culprit, [culprit])
+    assert len(found["measurements"]) <= 2 + 3
+    assert library.snapshot() == before
+
+
+def test_a_case_finds_its_fix_past_a_commit_that_does_not_build(project, library):
+    library.first = library.commit("Keep zones", LEAKY)
+    library.pad(1)
+    broken = library.commit("Break the build", UNBUILDABLE)
+    library.commit("Mend the build", BUILDABLE)
+    fix = library.commit("Let zones go", CLEAN)
+    found = bisect(project, library, "toy@2.7.0", "--fresh")
+    assert found["first_changed"] == fix
+    (skipped,) = [one for one in found["measurements"] if one["present"] is None]
+    assert (skipped["version"], skipped["status"]) == (broken, "unbuildable")
+    assert "no compiler" in skipped["reason"]
+    assert not project.results.exists()
+
+
+def test_a_crash_next_to_the_change_leaves_a_range(project, library):
+    suspects = [library.commit("Half done", CRASHING), library.commit("Keep zones", LEAKY)]
+    found = bisect(project, library, code=3)
+    assert (found["first_changed"], found["candidates"]) == (None, suspects)
+    shown = project.leakbench("bisect", "workload.py", "main~2..main", "--repo=library", code=3)
+    for words in ("Growth starts in one of these 2 commits", "Keep zones", "half done"):
+        assert words in shown.stdout
+
+
+@pytest.mark.parametrize(("last", "outcome"), [(CLEAN, "ends-agree"), (CRASHING, "end-unmeasured")])
+def test_names_nothing_unless_the_ends_differ(project, library, last, outcome):
+    library.commit("Keep zones", LEAKY)
+    library.commit("Change again", last)
+    found = bisect(project, library, code=3)
+    assert (found["first_changed"], found["outcome"]) == (None, outcome)
+    assert len(found["measurements"]) == 2
+
+
+def keeping(size):
+    return {"dateutil/tz.py": TZ.format(f"kept.append(bytes({size}))")}
+
+
+@pytest.mark.parametrize(("middle", "outcome"), [(1100, "found"), (3000, "gradual")])
+def test_a_rate_must_change_five_times_in_one_commit(project, library, middle, outcome):
+    library.first = library.commit("Keep a little", keeping(1000))
+    library.commit("Keep more", keeping(middle))
+    last = library.commit("Keep a lot", keeping(9000))
+    code = 0 if outcome == "found" else 3
+    found = bisect(project, library, "workload.py", "--python", BIN / "python", code=code)
+    assert found["outcome"] == outcome
+    assert found["first_changed"] == (last if outcome == "found" else None)
+
+
+def test_goes_on_after_an_interruption_but_not_after_an_edit(project, library):
+    library.pad(1)
+    culprit = library.commit("Keep zones", LEAKY)
+    (project.folder / "workload.py").write_text(WORKLOAD + "import helper\n")
+    (project.folder / "helper.py").touch()
+    process = project.start("leakbench", "bisect", "workload.py", "main~2..main", "--repo=library")
+    next(line for line in process.stderr if "no lasting growth" in line)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 130
+
+    def reused():
+        found = bisect(project, library)
+        assert found["first_changed"] == culprit
+        return [one["reused"] for one in found["measurements"]]
+
+    assert reused()[::2] == [True, False]
+    (project.folder / "helper.py").write_text("edited = True\n")
+    assert reused() == [False] * 3
+
+
+def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
+    (tmp_path / "lib-1.dist-info").mkdir()
+    (tmp_path / "lib-1.dist-info/RECORD").write_text("lib.py,,\n")
+    (tmp_path / "lib.py").touch()
+    (tmp_path / "sitecustomize.py").write_text(
+        "import importlib.util, sys\n"
+        "class Editable:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'lib':\n"
+        "            return importlib.util.spec_from_file_location(name, '/checkout/lib.py')\n"
+        "sys.meta_path.insert(0, Editable)\n"
+    )
+    launch = isolated_launch(BIN / "python", tmp_path / "workload.py", "lib", tmp_path, Cache())
+    with pytest.raises(BuildError, match="would be imported from /checkout"), launch:
+        pass
+
+
+def test_finds_a_real_release(project, library):
+    found = project.json("bisect", "workload.py", "2.6.0..2.7.2", "--package=python-dateutil")
+    assert found["first_changed"] == "2.7.0"
+
+
+def test_a_case_is_bisected_over_releases_that_it_has_not_pinned(project):
+    found = project.json("bisect", "toy", "2.7.3..2.8.0", "--package=python-dateutil")
+    assert found["first_changed"] == "2.8.0"
+    assert not project.results.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("workload.py main~1..main", "either --package"),
+        ("workload.py main --repo library", "OLD..NEW"),
+        ("workload.py main..main~1 --repo library", "not older"),
+        ("workload.py side..main --repo library", "merge-base"),
+        ("workload.py main~1..mian --repo library", "Did you mean main"),
+        ("workload.py main~1..main --repo cases", "repository"),
+        ("workload.py main~1..main --repo library/dateutil", "top folder"),
+        ("missing.py main~1..main --repo library", "does not exist"),
+        ("tyo main~1..main --repo library", "unknown case"),
+        ("toy main~1..main --repo library --with six", "CASE@PIN"),
+    ],
+)
+def test_bad_input(project, library, arguments, words):
+    library.git("switch", "--create", "side")
+    library.commit("Aside")
+    library.git("switch", "main")
+    library.pad(1)
+    assert words in project.leakbench("bisect", *arguments.split(), code=2).stderr
