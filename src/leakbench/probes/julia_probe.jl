@@ -103,12 +103,16 @@ function numbers(counters)
     return [string(name) => Float64(value) for (name, value) in pairs(counters)]
 end
 
+function collect_all()
+    enabled = GC.enable(true)  # or a workload that turned it off would read as flat
+    GC.gc()
+    GC.gc()  # what the first one's finalizers let go
+    GC.enable(enabled)
+end
+
 function sample(progress::Progress, counters, state, loading, forced::Bool)
     @nospecialize counters state
-    if forced
-        GC.gc()
-        GC.gc()  # what the first one's finalizers let go
-    end
+    forced && collect_all()
     memory = "\"heap\":$(WINDOW.heap),\"native\":$(WINDOW.native)"
     named = forced ? Pair{String,Float64}[] : [loading; churn("gc_")]
     counters === nothing || append!(named, numbers(counters(state)))
@@ -117,13 +121,15 @@ function sample(progress::Progress, counters, state, loading, forced::Bool)
            "$memory,\"counters\":{$fields}}"
 end
 
+# Not `isdefined`, which sees imported names too: Base exports a `step` of its own.
+defines(workload::Module, name::Symbol) = name in names(workload; all=true)
+
 function serve(workload::Module, commands::IO, samples::IO, progress::Progress, loading)
     for name in (:setup, :step)
-        # Not `isdefined`: Base exports a `step` of its own.
-        name in names(workload; all=true) || error("the workload needs a function `$name`")
+        defines(workload, name) || error("the workload needs a function `$name`")
     end
     step = workload.step
-    counters = isdefined(workload, :counters) ? workload.counters : nothing
+    counters = defines(workload, :counters) ? workload.counters : nothing
     # A forced collection resets the collector's pacing, which is what a churn case measures.
     forced = get(ENV, "LEAKBENCH_FORCE_GC", "1") != "0"
     # Compile the probe's own code now, or the first steps would be charged for it.
