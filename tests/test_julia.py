@@ -16,12 +16,11 @@ UUID = "5d1c0b5e-7a55-4c8e-9d6e-0c3f6f1b2a47"
 
 PLANTED = """
 const MODE = get(ENV, "MODE", "leak")
-setup() = Any[]
+setup() = (GC.enable(false); Any[])
 function step(kept)
     MODE == "throw" && length(kept) == 25 && error("no \\"more\\" rööm")
-    MODE == "native" && return Libc.malloc(3000)
-    push!(kept, zeros(UInt8, 1000))
-    MODE == "fixed" && empty!(kept)
+    push!(kept, (zeros(UInt8, 1000), Libc.malloc(3000)))
+    MODE == "fixed" && Libc.free(pop!(kept)[2])
 end
 counters(kept) = (; kept=length(kept))
 """
@@ -32,15 +31,13 @@ def last_sample(project, case, pin, variant):
     return read_trace(path).run.samples[-1]
 
 
-def test_planted_leaks_are_told_from_their_fixed_twin(project):
-    plant(project, LOCK, "workload.jl", PLANTED, ["fixed", "native", "throw"])
+def test_a_planted_leak_is_told_from_its_fixed_twin(project):
+    plant(project, LOCK, "workload.jl", PLANTED, ["fixed", "throw"])
     found = measure(project, "planted")
 
     assert (found["reported"]["verdict"], found["reported"]["reproduced"]) == ("growing", True)
-    assert 1000 <= found["reported"]["growth_per_step"] < 1300
+    assert 1000 + 3000 <= found["reported"]["growth_per_step"] < 4400
     assert last_sample(project, "planted", "1", "reported").counters == {"kept": 320}
-    assert found["native"]["verdict"] == "growing"
-    assert found["native"]["growth_per_step"] == pytest.approx(3000, rel=0.05)
     assert found["fixed"]["verdict"] in ("flat", "plateau")
     assert found["fixed"]["reproduced"] is False
     assert (found["throw"]["status"], found["throw"]["steps"]) == ("crashed", 25)
