@@ -66,6 +66,13 @@ def test_a_fast_leak_is_judged_before_the_cap(rate):
     assert (run.status, finding.verdict) == ("ok", "growing")
 
 
+@pytest.mark.parametrize("seconds", [2e-7, 5e-7, 1e-6, 3e-6])
+@pytest.mark.parametrize("cap", [1e8, 3e8, 4e9])
+def test_a_buffer_is_judged_before_it_doubles_past_the_cap(seconds, cap):
+    finding, run = simulate(lambda n: 64 * 2 ** n.bit_length(), seconds, max_memory=cap)
+    assert (run.status, finding.verdict) == ("ok", "growing")
+
+
 def test_a_warm_up_near_the_cap_is_not_taken_for_a_leak():
     assert simulate(lambda n: 9e7 * min(n, 3), FAST, max_memory=3e8)[0].verdict == "plateau"
 

@@ -82,7 +82,8 @@ class AdaptiveSchedule:
         step_seconds = max(1e-9, (last.seconds - before.seconds) / max(1, last.step - before.step))
         affordable = _STEPS_PER_SAMPLING * self._sampling / step_seconds
         # However costly samples are, the later steps need enough of them.
-        longest = last.step if self._spent < 0.01 else last.step / 12
+        early = self._spent < 0.01 and self._room.used < 0.005
+        longest = last.step if early else last.step / 12
         stride = min(max(affordable, last.step / 128), longest, self._room.safe_steps)
         # Uneven strides, or a workload's own period could pass for a slow rise.
         return max(1, round(stride * self._jitter.uniform(0.6, 1.4)))

@@ -32,13 +32,14 @@ class Room:
         self._seen: _Shares = {}  # and in between, too
         self._step = 0
         self.used = 0.0  # the largest share gone of what was free after setup()
-        self._per_step = 0.0
+        self._gained = self._per_step = 0.0
 
     def note(self, step: int, usage: Usage) -> None:
         self._first = self._first or usage
         shares = self._shares(usage)
         self.used = max(shares.values())
-        self._per_step = max(0, _gain(shares, self._sampled)) / max(1, step - self._step)
+        self._gained = max(0, _gain(shares, self._sampled))
+        self._per_step = self._gained / max(1, step - self._step)
         self._step = step
         _lift(self._sampled, shares)
         _lift(self._seen, shares)
@@ -57,7 +58,8 @@ class Room:
 
     @property
     def running_out(self) -> bool:
-        return self.used + 1.5 * self._per_step >= 1 or self.used >= 0.75
+        # A buffer that doubles next needs four times its last gain, while it is copied.
+        return self.used + 4.5 * self._gained >= 1 or self.used >= 0.75
 
     def _shares(self, usage: Usage) -> _Shares:
         return {name: (now - self._first[name]) / self._free(name) for name, now in usage.items()}

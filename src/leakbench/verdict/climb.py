@@ -3,7 +3,7 @@
 import itertools
 import math
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leakbench.verdict.points import (
     Point,
@@ -97,8 +97,11 @@ def staircase(points: Points) -> Climb | None:
     wobble = noise(since(points, rungs.feet[0].step))
     if wobble > rungs.rung or max(paces) > 1.4 * min(paces) or paces[-1] < 0.85 * paces[0]:
         return None
-    # Many rises are for `climb` to judge.
-    return _unless_stopped(rungs, wobble) if rungs.feet[0].step <= rungs.end.step / 2 else None
+    if rungs.feet[0].step > rungs.end.step / 2:  # many rises, which are for `climb` to judge
+        return None
+    # Five jumps, each seen a little late, cannot show a slight change of pace.
+    found = _unless_stopped(rungs, wobble)
+    return found and replace(found, slowing=False)
 
 
 def drift(window: Points) -> Climb | None:

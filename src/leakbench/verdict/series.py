@@ -127,8 +127,12 @@ def _level(points: Points, scale: Scale) -> Growth | None:
         return None
     gain = min(point.value for point in tail) - points[0].value
     verdict: Verdict = "plateau" if gain > max(scale.chatter, 2 * noise(tail)) else "flat"
-    rate, low, high = rates(floor(tail))
-    return Growth(verdict, rate, low, max(high, rise(floor(tail)) / span(tail)), tail[0].step, firm)
+    lows = floor(tail)
+    rate, low, high = rates(lows)
+    if largest_jump(lows) > 4 * noise(lows):  # one jump is no rate, but it stays in the spread
+        rate = min(rate, rates(without_largest_jump(lows))[0])
+    high = max(high, rise(lows) / span(tail))
+    return Growth(verdict, rate, min(low, rate), high, tail[0].step, firm)
 
 
 def _sharp(tail: Points, scale: Scale) -> bool:
