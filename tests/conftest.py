@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from support import Project
+
+# No test may reach for Julia's package server.
+os.environ["JULIA_PKG_OFFLINE"] = "true"
 
 
 @pytest.fixture

@@ -122,7 +122,14 @@ def conclude(done: Mapping[Job, Measurement], as_json: bool) -> int:
 def _print_case(case: Case, measurements: Sequence[Measurement]) -> None:
     output.out.print(Text.assemble("\n", (case.name, "bold"), f": {case.spec.title}"))
     print_measurements(case, measurements)
-    answers = {m.pin: m.reproduced for m in measurements if m.variant == REPORTED}
-    if len(answers) > 1 and len({m.machine for m in measurements}) == 1:
-        summary = wording.summary(case, [(pin.name, answers.get(pin.name)) for pin in case.pins])
-        output.out.print(f"  From this run: {summary}")
+    if len({m.machine for m in measurements}) > 1:
+        return
+    for variant in (v for v in case.variants.values() if v.role == "reported"):
+        answers = {m.pin: m.reproduced for m in measurements if m.variant == variant.name}
+        if sum(answer is not None for answer in answers.values()) > 1:
+            summary = wording.summary(
+                case, [(pin.name, answers.get(pin.name)) for pin in case.pins]
+            )
+            kind = ", a model and not the library" if variant.model else ""
+            whose = "" if variant.name == REPORTED else f" ({variant.name}{kind})"
+            output.out.print(f"  From this run{whose}: {summary}")
