@@ -95,7 +95,9 @@ def staircase(points: Points) -> Climb | None:
         return None
     paces = slopes(rungs.tops)
     wobble = noise(since(points, rungs.feet[0].step))
-    if wobble > rungs.rung or max(paces) > 1.4 * min(paces) or paces[-1] < 0.85 * paces[0]:
+    # A jump is seen up to a stride late, which blurs the pace most where the gaps are widest.
+    least = min(0.85, (rungs.tops[-1].step / rungs.tops[0].step) ** -0.14)
+    if wobble > rungs.rung or max(paces) > 1.6 * min(paces) or paces[-1] < least * paces[0]:
         return None
     if rungs.feet[0].step > rungs.end.step / 2:  # many rises, which are for `climb` to judge
         return None
