@@ -51,7 +51,7 @@ class Audit(Struct, kw_only=True):
 def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
     entries = inventory.entries
     result = Audit(checked=len({(e.name, e.public) for e in entries}))
-    for name in catalog.names:
+    for name in sorted(set(catalog.names) - set(catalog.commit_names)):
         try:
             case = catalog.case(name)
             package = canonicalize_name(case.spec.package)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from leakbench.catalog.commits import CommitCase
 from leakbench.cli.output import out
 from leakbench.cli.tables import print_measurements
 from leakbench.results import wording
@@ -37,7 +38,8 @@ def _print_heading(report: CaseReport) -> None:
     case = report.case
     out.print(Text.assemble((case.name, "bold"), f": {case.spec.title}"))
     if not report.machines:
-        out.print(f"  {wording.NOT_MEASURED}; run: leakbench run {case.name}")
+        how = "asv run OLD..NEW" if isinstance(case, CommitCase) else f"leakbench run {case.name}"
+        out.print(f"  {wording.NOT_MEASURED}; run: {how}")
 
 
 def _print_ranges(machine: MachineReport) -> None:

@@ -57,7 +57,7 @@ def marks(variant: Variant) -> list[str]:
 
 def subject(pin: Pin) -> str:
     """Of a pin that is an upstream commit."""
-    return getattr(pin, "subject", None) or ""
+    return pin.subject or ""
 
 
 def meaning(case: Case, measurement: Measurement) -> str | None:

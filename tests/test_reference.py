@@ -1,0 +1,71 @@
+"""The committed cases and their reference results."""
+
+import json
+import re
+
+import pytest
+from support import ROOT
+
+from leakbench.catalog import REPORTED, Catalog
+from leakbench.results.asv_export import export_reports
+from leakbench.results.report import report_case
+from leakbench.results.store import Store
+
+CATALOG = Catalog([ROOT / "cases"])
+RESULTS = ROOT / "results"
+
+
+def reference(name):
+    return report_case(CATALOG.case(name), Store([RESULTS]), "reference")
+
+
+@pytest.mark.parametrize("name", CATALOG.names)
+def test_every_run_is_stored_current_and_as_expected(name):
+    case = CATALOG.case(name)
+    [machine] = reference(name).machines
+    assert any(variant.role == "control" for variant in case.variants.values())
+    assert (case.folder / "README.md").is_file()
+    for pin in case.pins:
+        for variant in pin.variants:
+            result = machine.result(pin.name, variant.name)
+            if result is None:  # a scheduled run adds pins, but not to the reference
+                assert case.pins.index(pin) > case.pins.index(machine.results[-1].pin)
+                continue
+            found, run = result.measurement, result.stored.trace.run
+            assert not found.stale, found
+            if run.status == "no-hardware" or run.unreachable:
+                continue
+            assert found.reproduced is not None or run.status != "ok", found
+            assert case.expects(pin, variant) in (None, found.reproduced), found
+
+
+@pytest.mark.parametrize(
+    ("name", "introduced", "fixed"),
+    [
+        ("gpflow-scipy-minimize", "2.9.0-tf2.14", None),
+        ("timeseries-lru-cache", "0.8.0", "1.5.0"),
+        ("tfa-cutout-xla", None, "0.20.0"),
+    ],
+)
+def test_the_reports_boundaries(name, introduced, fixed):
+    [span] = reference(name).machines[0].affected(REPORTED)
+    assert (span.introduced, span.fixed, span.unmeasured) == (introduced, fixed, [])
+
+
+def test_asvs_committed_files_follow_from_the_traces(tmp_path):
+    export_reports([reference(name) for name in CATALOG.names], tmp_path)
+    for path in tmp_path.glob("reference/*.json"):
+        committed = RESULTS / path.relative_to(tmp_path)
+        assert committed.read_text() == path.read_text(), "run: python -m tools.export"
+    assert len(list(tmp_path.glob("reference/*.json"))) == len(
+        list(RESULTS.glob("reference/*.json"))
+    )
+    listed = json.loads((RESULTS / "benchmarks.json").read_text())
+    assert json.loads((tmp_path / "benchmarks.json").read_text()).keys() <= listed.keys()
+
+
+def test_locks_and_results_hold_no_address_or_local_path():
+    files = [*ROOT.glob("cases/*/locks/**/*.toml"), *RESULTS.glob("reference/**/*.json*")]
+    assert files
+    local = re.compile(r"https?://(?!<server>)|(?<![\w>.~])/(home|root|tmp|work|Users)/")
+    assert [str(path) for path in files if local.search(path.read_text())] == []
