@@ -6,12 +6,12 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scoreboard_parts import noise
 
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import find, resident_only
 from leakbench.verdict.problem import Reading, reproduces
 from leakbench.verdict.series import COUNT, judge
+from tools.scoreboard import noise
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 randoms = st.integers(0, 2**32).map(random.Random)

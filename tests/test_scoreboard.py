@@ -3,8 +3,9 @@
 import json
 import sys
 
-from scoreboard_parts import read_entries
 from support import ROOT
+
+from tools.scoreboard.entries import read_entries
 
 LEAK = "import os\ndef setup(): pass\ndef step(state): os.open(os.devnull, 0)\n"
 

@@ -29,6 +29,8 @@ class Sample(Struct, frozen=True, omit_defaults=True):
     children: int = 0
     files: int = 0
     reserved: int = 0
+    # All that is mapped outside malloc, whatever its kind. Only a check samples it.
+    address_space: int | None = None
     rss: int = 0
     fds: int = 0
     threads: int = 0

@@ -114,9 +114,7 @@ def _pack(job: Job) -> bytes:
     """The case travels with the job, so that a worker measures what the user has on disk."""
     case = job.pin.case
     if job.pin.subject is not None:
-        raise LeakbenchError(
-            f"{case.name} runs over a library's commits, which stay on this machine."
-        )
+        raise LeakbenchError(f"{case.name} needs its git repository, so it runs only here.")
     files = {case.file, *case.folder.glob("locks/**/*.toml"), *workload_files(case, job.variant)}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:

@@ -73,8 +73,6 @@ def main() -> None:
 
     code, largest, stopping = 0, 0, False
     while True:
-        if stopping:
-            _kill_all()
         try:
             pid, status, usage = os.wait4(-1, os.WNOHANG)
         except ChildProcessError:
@@ -84,6 +82,8 @@ def main() -> None:
             if pid == child:
                 code, stopping = os.waitstatus_to_exitcode(status), True
             continue
+        if stopping:
+            _kill_all()
         ready = select.select([woken] if stopping else [woken, 0], [], [], 0.2)[0]
         signals = set(os.read(woken, 4096)) if woken in ready else set()
         stopping = stopping or 0 in ready or bool(signals - {signal.SIGCHLD})

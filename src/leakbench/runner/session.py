@@ -16,7 +16,6 @@ from leakbench.runner.room import Room
 from leakbench.runtimes.base import PROBES, Launch
 from leakbench.trace import Sample, Status
 from leakbench.units import format_bytes
-from leakbench.verdict.finding import ADDRESS_SPACE
 
 _POLL_SECONDS = 0.02
 # Only the Python probe knows these two, and only a user's own workload is sent them.
@@ -150,7 +149,7 @@ class Session:
         )
         if not self._launch.count_mappings:
             return sample
-        return replace(sample, counters={**sample.counters, ADDRESS_SPACE: addresses - arena})
+        return replace(sample, address_space=addresses - arena)
 
     def _receive(self, timeout: float, overdue: str) -> _Message:
         deadline = time.monotonic() + timeout

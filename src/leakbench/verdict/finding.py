@@ -10,9 +10,6 @@ from leakbench.verdict.series import BYTES, COUNT, Growth, Scale, Verdict, judge
 Resource = Literal["memory", "fds", "threads", "gpu"]
 Channel = Resource | Literal["addresses"]
 
-# A counter that the runner adds to a check: all that is mapped outside malloc, whatever its kind.
-ADDRESS_SPACE = "leakbench.address_space"
-
 _PAGES = replace(BYTES, resolution=8192)
 # One more thread stack, of 8 MiB, or one more shared library is no news.
 _ADDRESSES = Scale(resolution=8192, chatter=2**24, negligible=64, massive=1e9)
@@ -23,7 +20,7 @@ _CHANNELS: dict[Channel, tuple[Callable[[Sample], float | None], Scale]] = {
     "fds": (lambda sample: sample.fds, COUNT),
     "gpu": (lambda sample: sample.device if sample.gpu is None else sample.gpu, BYTES),
     "memory": (lambda sample: sample.live, BYTES),
-    "addresses": (lambda sample: sample.counters.get(ADDRESS_SPACE, sample.reserved), _ADDRESSES),
+    "addresses": (lambda s: s.reserved if s.address_space is None else s.address_space, _ADDRESSES),
 }
 
 
