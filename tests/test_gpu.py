@@ -81,10 +81,10 @@ def test_the_gpu_locks_install_with_the_libraries_that_tensorflow_wants(case):
 
     # Without a card TensorFlow loads none of them, so load each one here.
     script = """
-import ctypes, glob, os, sys, tensorflow as tf
+import ctypes, glob, sys, tensorflow as tf
 info = tf.sysconfig.get_build_info()
 major = info["cuda_version"].split(".")[0]
-folders = [sys.prefix + "/lib", *glob.glob(os.path.dirname(tf.__path__[0]) + "/nvidia/*/lib")]
+folders = [sys.prefix + "/lib", *glob.glob(sys.prefix + "/lib/*/site-packages/nvidia/*/lib")]
 for name in ("cudart.so." + major, "cublas.so." + major, "cudnn.so." + info["cudnn_version"],
              "cufft.so", "cusolver.so", "cusparse.so"):
     ctypes.CDLL([path for f in folders for path in glob.glob(f + "/lib" + name + "*")][0])

@@ -1,6 +1,5 @@
 """Pins that cannot be built, crash, pass a cap or get killed."""
 
-import functools
 import os
 import re
 import signal
@@ -73,9 +72,7 @@ def test_no_process_is_left_behind(project, command, number):
     mark = f"{project.folder}-daemon"
     daemon = f"[sys.executable, '-c', 'import time; time.sleep(600)', {mark!r}]"
     project.plant("time.sleep(600)", setup=f"subprocess.Popen({daemon}, start_new_session=True)")
-    # A test run that was started in the background would pass on an ignored SIGINT.
-    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    process = project.start(*command, start_new_session=True, preexec_fn=heed)
+    process = project.start(*command, start_new_session=True)
     wait_for(lambda: processes_naming(mark))
     os.killpg(process.pid, number)
     output = "".join(process.communicate(timeout=60))

@@ -1,5 +1,12 @@
 """The same fits on a GPU, where the report ran them."""
 
+import os
+
+import nvidia.cuda_nvcc
+
+# Some kernels are compiled on first use, and TensorFlow must be told where libdevice is.
+os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={nvidia.cuda_nvcc.__path__[0]}"
+
 import tensorflow as tf
 import workload
 

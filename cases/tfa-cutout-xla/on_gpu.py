@@ -1,14 +1,14 @@
 """The report's own run: 3,000-pixel images on a GPU."""
 
-import importlib.util
 import os
 
-# XLA needs ptxas and libdevice, and looks for them only in a system-wide CUDA unless told.
-compiler = importlib.util.find_spec("nvidia.cuda_nvcc").submodule_search_locations[0]
-os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={compiler}"
+import nvidia.cuda_nvcc
 
-import tensorflow as tf  # noqa: E402
-import workload  # noqa: E402
+# XLA needs ptxas and libdevice, and looks for them only in a system-wide CUDA unless told.
+os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={nvidia.cuda_nvcc.__path__[0]}"
+
+import tensorflow as tf
+import workload
 
 step = workload.step
 
