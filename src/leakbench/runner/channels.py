@@ -1,5 +1,6 @@
 """What /proc says of a workload, read from outside so that it costs the workload nothing."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable
@@ -9,9 +10,14 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 # Mappings that no file on disk backs. In-memory files count by their size instead.
 _ANONYMOUS = re.compile(
     rb"\n([0-9a-f]+)-([0-9a-f]+) (....) \S+ \S+ \d+ +"
-    rb"(|\[heap\]|\[anon[^\n]*|/dev/zero[^\n]*|/SYSV[^\n]*|/memfd:[^\n]*|/dev/shm/[^\n]*)\n"
-    rb"(?:[^\n]*\n)*?Rss: +(\d+) kB\n(?:[^\n]*\n)*?Swap: +(\d+)"
+    rb"(|\[heap\]|\[anon[^\n]*|/dev/zero[^\n]*|/SYSV[^\n]*|/memfd:[^\n]*|/dev/shm/[^\n]*)(?=\n)"
 )
+_SMAPS_ENTRY = re.compile(
+    rb"\n([0-9a-f]+)-[^\n]*\n(?:[^\n]*\n)*?Rss: +(\d+) kB\n(?:[^\n]*\n)*?Swap: +(\d+)"
+)
+_LARGEST_FOR_PAGEMAP = 2**30
+# Values of a pagemap entry's top byte for a page that is neither present nor swapped.
+_ABSENT = bytes(range(0x40))
 
 
 @dataclass(frozen=True)
@@ -74,17 +80,36 @@ def anonymous(pids: Iterable[int]) -> int:
 
 def mappings(pid: int, arena: int, open_files: set[bytes]) -> Mappings:
     """Memory mapped outside malloc, which holds `arena` bytes in all."""
-    in_use = reserved = heap = 0
-    for start, end, mode, name, rss, swap in _ANONYMOUS.findall(b"\n" + _read(pid, "smaps")):
+    reserved = heap = 0
+    regions: dict[int, int] = {}
+    for start, end, mode, name in _ANONYMOUS.findall(b"\n" + _read(pid, "maps")):
         size = int(end, 16) - int(start, 16)
         if name == b"[heap]":
             heap += size
         elif name not in open_files:
-            in_use += (int(rss) + int(swap)) * 1024
+            regions[int(start, 16)] = size
             reserved += size if mode[:3] != b"---" else 0
+    in_use = _in_use(pid, regions)
     # Where the heap cannot grow in place, malloc falls back to mappings of its own.
     strays = max(0, arena - heap)
     return Mappings(max(0, in_use - strays), max(0, reserved - strays))
+
+
+def _in_use(pid: int, regions: dict[int, int]) -> int:
+    """Resident and swapped bytes of these regions, given as start and size.
+
+    smaps walks every mapping of every library, which is slow; pagemap only what it is asked for,
+    but untouched pages too. Some sandboxes have no pagemap.
+    """
+    if sum(regions.values()) <= _LARGEST_FOR_PAGEMAP:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/pagemap", "rb", 0) as pagemap:
+            entries = b"".join(
+                os.pread(pagemap.fileno(), size // _PAGE * 8, start // _PAGE * 8)
+                for start, size in regions.items()
+            )
+            return len(entries[7::8].translate(None, _ABSENT)) * _PAGE
+    found = _SMAPS_ENTRY.findall(b"\n" + _read(pid, "smaps"))
+    return 1024 * sum(int(rss) + int(swap) for at, rss, swap in found if int(at, 16) in regions)
 
 
 def threads(pids: Iterable[int]) -> int:
