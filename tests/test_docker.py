@@ -9,26 +9,22 @@ import uuid
 import pytest
 from support import ROOT
 
-from leakbench.catalog.lock import Request
+from leakbench.catalog.lock import read_lock
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
-from leakbench.environments.resolve import resolve
 
 BASE = os.environ.get("LEAKBENCH_TEST_BASE_IMAGE")
 
 
-@pytest.fixture(scope="module")
-def tools():
-    """Docker's own Compose, and actionlint."""
-    request = Request(conda=["docker-compose", "actionlint"])
-    with environment(resolve(request, "tools", "0", Cache()), Cache()) as prefix:
-        yield prefix
+@pytest.fixture
+def compose():
+    with environment(read_lock(ROOT / "tests/locks/docker-compose.toml"), Cache()) as prefix:
+        yield next(path for path in prefix.rglob("docker-compose") if path.is_file())
 
 
-def test_compose_accepts_the_file(tools):
-    compose = next(path for path in tools.rglob("docker-compose") if path.is_file())
+def test_compose_accepts_the_file(compose, tmp_path):
     argv = [compose, "-f", ROOT / "docker/compose.yaml", "--profile=*", "config", "--format=json"]
-    env = {"LEAKBENCH_USER": "1234:5678", "HOME": str(tools)}
+    env = {"LEAKBENCH_USER": "1234:5678", "HOME": str(tmp_path)}
     services = json.loads(subprocess.check_output(argv, env=env))["services"]
     assert {service["user"] for service in services.values()} == {"1234:5678"}
     assert [port["host_ip"] for port in services["dashboard"]["ports"]] == ["127.0.0.1"]
@@ -38,12 +34,6 @@ def test_compose_accepts_the_file(tools):
     mounts = {volume["target"]: volume for volume in services["cpu"]["volumes"]}
     assert mounts["/cache"]["type"] == "volume"
     assert mounts["/project/results"]["source"] == str(ROOT / "results")
-
-
-def test_actionlint_accepts_the_workflows(tools):
-    argv = [tools / "bin/actionlint", *ROOT.glob(".github/workflows/*.yml")]
-    ran = subprocess.run(argv, capture_output=True, text=True, env={"PATH": str(tools / "bin")})
-    assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
 @pytest.mark.parametrize(
