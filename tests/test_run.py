@@ -157,3 +157,10 @@ def test_another_system_is_pointed_to_the_container(project):
     ran = project.leakbench("run", "toy", code=3, env={"PYTHONPATH": str(project.folder)})
     assert "Darwin" in ran.stderr
     assert "docker/run" in ran.stderr
+
+
+def test_an_ascii_terminal_gets_any_title(project):
+    project.edit("case.toml", "A real leak", "Fuite de mémoire")
+    env = {"PYTHONIOENCODING": "ascii"}
+    assert "Fuite de m?moire" in project.leakbench("show", "toy", env=env).stdout
+    assert "mémoire" in project.json("show", "toy", env=env)["cases"][0]["title"]

@@ -1,7 +1,9 @@
 """The few places where asv offers no extension point, and its functions are wrapped instead."""
 
 import functools
+import os
 import signal
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -54,6 +56,9 @@ def _without_tracebacks(stock: Stock, conf: Any, args: Any) -> Any:
     """Not asv's exit code for errors, 1, which a gate would take for a leak."""
     try:
         return stock(conf, args)
+    except BrokenPipeError:  # as under `head`; asv would write again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except (LeakbenchError, OSError) as error:
         log.error(str(error))
         return getattr(error, "exit_code", EXIT_BAD_INPUT)

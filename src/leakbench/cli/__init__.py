@@ -4,6 +4,7 @@ Those modules import only click until they run, which keeps `--help` quick.
 """
 
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -49,6 +50,8 @@ def _leakbench() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a case's text, in an ASCII locale
     try:
         code = _leakbench.main(prog_name="leakbench", standalone_mode=False)
     except click.ClickException as error:

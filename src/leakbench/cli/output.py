@@ -29,7 +29,9 @@ err = _console(stderr=True)
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+    """In UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.buffer.flush()
 
 
 def warn(text: str) -> None:
