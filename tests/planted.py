@@ -1,9 +1,9 @@
 """Stored results with known content, so that the dashboard's tests need build no environment."""
 
 from leakbench.catalog import Case, Catalog
-from leakbench.measure import trace_of
+from leakbench.reporters.site import publish
 from leakbench.results.store import Store
-from leakbench.site import publish
+from leakbench.tasks.run.pins import trace_of
 from leakbench.trace import Machine, Run, Sample
 
 PINS = ["2.6.0", "2.6.1", "2.7.0", "2.7.5", "2.8.0"]

@@ -1,7 +1,7 @@
 """A check on a made-up workload: the real schedule and rule, with no process and no waiting."""
 
-from leakbench.checking.schedule import AdaptiveSchedule
-from leakbench.runner.room import Room
+from leakbench.measuring.headroom import Headroom
+from leakbench.measuring.schedules import AdaptiveSchedule
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import find
 
@@ -10,13 +10,13 @@ SAMPLING_SECONDS = 0.002
 
 def simulate(heap, step_seconds, budget=30, max_memory=4e9):
     """`heap` gives the live bytes after a number of steps. Returns the finding and the run."""
-    room = Room({"memory": max_memory})
+    headroom = Headroom({"memory": max_memory})
     samples, step, clock = [], 0, 0.0
-    schedule = AdaptiveSchedule(budget, room, lambda: clock)
+    schedule = AdaptiveSchedule(budget, headroom, lambda: clock)
     while True:
         size = round(heap(step))
         samples.append(Sample(step, step * step_seconds, heap=size, rss=size))
-        room.note(step, {"memory": size})
+        headroom.note(step, {"memory": size})
         clock += SAMPLING_SECONDS
         stride = schedule(samples)
         if not stride or clock >= budget or size > max_memory:

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from leakbench.audit.findings import audit
-from leakbench.audit.sources import read_inventory
 from leakbench.catalog import Catalog
 from leakbench.results.store import Store
+from leakbench.tasks.audit.findings import audit
+from leakbench.tasks.audit.sources import read_inventory
 
 FOUND, CLEAR, UNKNOWN = "found", "clear", "unknown"
 

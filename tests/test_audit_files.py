@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from leakbench.audit.requirements import MAX_REQUIREMENTS
-from leakbench.audit.sources import read_inventory
-from leakbench.audit.text import MAX_BYTES
 from leakbench.errors import LeakbenchError
+from leakbench.tasks.audit.requirements import MAX_REQUIREMENTS
+from leakbench.tasks.audit.sources import read_inventory
+from leakbench.tasks.audit.text import MAX_BYTES
 
 CLEAN = "numpy==2.4.0\nscikit-learn==1.9.0\n"
 VERSIONS = [("numpy", "2.4.0"), ("scikit-learn", "1.9.0")]

@@ -6,9 +6,9 @@ import pytest
 from package_index import PackageIndex
 from support import ROOT, TOY
 
-from leakbench.authoring.scaffold import new_case
 from leakbench.catalog import Case
 from leakbench.catalog.lock import read_lock
+from leakbench.tasks.new import new_case
 
 LEAKING = "kept = []\ndef work():\n    kept.append(bytearray(500))\n"
 FIXED = "def work():\n    bytearray(500)\n"

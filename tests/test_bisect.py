@@ -6,9 +6,9 @@ import pytest
 from library import BUILDABLE, CLEAN, CRASHING, LEAKY, TZ, UNBUILDABLE, Library
 from support import BIN
 
-from leakbench.bisecting.isolation import isolated_launch
 from leakbench.environments.cache import Cache
 from leakbench.errors import BuildError
+from leakbench.tasks.bisect.isolation import isolated_launch
 
 WORKLOAD = """\
 import itertools

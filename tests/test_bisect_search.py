@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakbench.bisecting.compare import Answer, differ, like_new
-from leakbench.bisecting.search import search
-from leakbench.upstream.history import best_line
+from leakbench.environments.commit_history import best_line
+from leakbench.tasks.bisect.compare import Answer, differ, like_new
+from leakbench.tasks.bisect.search import search
 
 
 def line(count):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from leakbench.runner import channels
+from leakbench.measuring import procfs
 
 MAP = """
 import mmap, sys
@@ -23,7 +23,7 @@ def test_only_the_touched_part_of_a_mapping_is_resident(size):
         seen = []
         for _ in range(2):
             child.stdout.readline()
-            seen.append(channels.mappings(child.pid, 0, set()))
+            seen.append(procfs.mappings(child.pid, 0, set()))
             child.stdin.write(b"\n")
     assert seen[1].resident - seen[0].resident == pytest.approx(4_096_000, rel=0.05)
     assert seen[1].reserved - seen[0].reserved == pytest.approx(size, rel=0.05)

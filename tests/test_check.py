@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from support import ROOT, processes_naming
 
-from leakbench.checking.interpreter import interpreter
 from leakbench.environments.cache import Cache
-from leakbench.runner.run import Limits, fixed_schedule, run_workload
-from leakbench.runtimes.python import python_launch
+from leakbench.environments.interpreter import interpreter
+from leakbench.measuring.entry import Limits, fixed_schedule, run_workload
+from leakbench.measuring.runtimes.python import python_launch
 
 WORKLOADS = ROOT / "tests/workloads"
 IMPORTS = "import ctypes, os, subprocess, sys, time"
@@ -125,7 +125,7 @@ def test_with_adds_a_package_beside_the_interpreter_and_builds_once(project, mon
     wanted = "python-dateutil==2.7.5"
     found = project.json("check", file, "--with", wanted, "--max-memory=60MB", code=1)
     assert found["verdict"] == "growing"
-    monkeypatch.setattr("leakbench.checking.interpreter.run_uv", None)
+    monkeypatch.setattr("leakbench.environments.interpreter.run_uv", None)
     with interpreter(None, [wanted], Cache()) as python:
         assert list(python.parents[1].glob("lib/*/site-packages/python_dateutil-2.7.5*"))
     assert not list(ROOT.glob(".venv/lib/*/site-packages/python_dateutil-2.7.5*"))

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from support import wait_for
 
-from leakbench.batch.local import run_locally
-from leakbench.batch.plan import Job
+from leakbench.tasks.run.local import run_locally
+from leakbench.tasks.run.plan import Job
 
 LEAKING = {"2.6.0": False, "2.6.1": False, "2.7.0": True, "2.7.5": True, "2.8.0": False}
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")

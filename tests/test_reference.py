@@ -7,8 +7,8 @@ import pytest
 from support import ROOT
 
 from leakbench.catalog import REPORTED, Catalog
+from leakbench.results.account import report_case
 from leakbench.results.asv_export import export_reports
-from leakbench.results.report import report_case
 from leakbench.results.store import Store
 
 CATALOG = Catalog([ROOT / "cases"])

@@ -6,9 +6,9 @@ import pytest
 from package_index import PackageIndex
 
 from leakbench.catalog.lock import Request
-from leakbench.environments.attempts import plan, python_of
 from leakbench.environments.indexes import default_index
 from leakbench.environments.releases import list_releases
+from leakbench.environments.resolver_requests import plan, python_of
 from leakbench.errors import BuildError, NoAnswer
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from leakbench.catalog import REPORTED, Case
 from leakbench.catalog.lock import FORMAT, Lock, Wheel, write_lock
-from leakbench.measure import trace_of
 from leakbench.results.machine import describe_machine
 from leakbench.results.store import Store
+from leakbench.tasks.run.pins import trace_of
 from leakbench.trace import Run, Sample
 from leakbench.units import format_bytes
 from tools.timing import alternate, timed
@@ -40,7 +40,7 @@ _PUBLISH = """\
 from pathlib import Path
 from leakbench.catalog import Catalog
 from leakbench.results.store import Store
-from leakbench.site import publish
+from leakbench.reporters.site import publish
 publish(Catalog([Path("cases")]), Store.at(Path("results")), Path("html"))
 """
 

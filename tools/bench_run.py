@@ -9,11 +9,11 @@ import click
 
 from leakbench.catalog import REPORTED, Catalog, Pin
 from leakbench.environments.cache import Cache
+from leakbench.measuring.procfs import high_water
+from leakbench.measuring.runtimes.python import Python
+from leakbench.measuring.variables import workload_environ
 from leakbench.processes.tree import Descendants
 from leakbench.progress import SILENT
-from leakbench.runner.channels import high_water
-from leakbench.runner.environ import workload_environ
-from leakbench.runtimes.python import Python
 from leakbench.units import format_bytes
 from tools.timing import BIN, alternate, timed
 

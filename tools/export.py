@@ -2,8 +2,8 @@
 
 from leakbench.catalog import Catalog
 from leakbench.locations import REFERENCE, bundled_root
+from leakbench.results.account import report_case
 from leakbench.results.asv_export import export_reports
-from leakbench.results.report import report_case
 from leakbench.results.store import Store
 
 

@@ -17,7 +17,7 @@ import click
 from leakbench.catalog import Catalog
 from leakbench.environments.cache import Cache
 from leakbench.locations import REFERENCE
-from leakbench.results.report import load_result
+from leakbench.results.account import load_result
 from leakbench.results.store import Store
 from leakbench.units import format_bytes
 from tools.timing import BIN

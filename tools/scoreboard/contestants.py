@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from leakbench.checking.interpreter import interpreter
+from leakbench.environments.interpreter import interpreter
 from leakbench.processes.supervised import Supervised
 from tools.scoreboard.entries import Entry
 

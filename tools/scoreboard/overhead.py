@@ -4,10 +4,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from leakbench.checking.check import check_workload
+from leakbench.measuring.runtimes.python import python_launch
+from leakbench.measuring.variables import workload_environ
 from leakbench.progress import Progress
-from leakbench.runner.environ import workload_environ
-from leakbench.runtimes.python import python_launch
+from leakbench.tasks.check import check_workload
 from tools.scoreboard.contestants import driver, environment, timed
 from tools.scoreboard.entries import Entry
 

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from leakbench import wording
 from leakbench.catalog import Case
 from leakbench.catalog.lookup import load_case
-from leakbench.results import asv_export, wording
+from leakbench.results import asv_export
 from leakbench.results.measurement import evaluate
 from leakbench.trace import read_trace
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from leakbench.catalog import Pin
 from leakbench.catalog.commits import Commit, CommitCase, CommitPin
 from leakbench.environments.cache import Cache
+from leakbench.environments.commit_history import remember
+from leakbench.environments.git import Repository, open_repository
 from leakbench.errors import LeakbenchError
-from leakbench.upstream.git import Repository, open_repository
-from leakbench.upstream.history import remember
 
 # Hashes handed out so far. asv makes several Repo objects in one command, and passes them on.
 _seen: dict[str, Commit] = {}

@@ -16,17 +16,18 @@ from asv.console import log
 from asv.machine import Machine
 from asv.results import Results
 
-from leakbench import host, site
+from leakbench import host
 from leakbench.asvplugin.measuring import Measurer
 from leakbench.asvplugin.repo import PinRepo
-from leakbench.batch.plan import plan
 from leakbench.catalog import Catalog, Pin
 from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError
 from leakbench.locations import bundled_root
+from leakbench.reporters import site
 from leakbench.results import asv_export
+from leakbench.results.account import report_case
 from leakbench.results.machine import describe_machine, machine_name
-from leakbench.results.report import report_case
 from leakbench.results.store import Store
+from leakbench.tasks.run.plan import plan
 
 Stock = Callable[..., Any]
 

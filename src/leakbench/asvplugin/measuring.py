@@ -11,12 +11,12 @@ from leakbench.asvplugin.environment import PinEnvironment
 from leakbench.catalog import Pin, Variant
 from leakbench.catalog.commits import CommitPin
 from leakbench.environments.cache import Cache
-from leakbench.measure import measure, record
 from leakbench.progress import Progress
 from leakbench.results import asv_export
 from leakbench.results.machine import describe_machine
 from leakbench.results.measurement import evaluate
 from leakbench.results.store import Store
+from leakbench.tasks.run.pins import measure, record
 from leakbench.trace import Trace, write_trace
 
 

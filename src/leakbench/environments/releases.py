@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from leakbench.catalog.lock import Lock, Request
-from leakbench.environments import attempts
+from leakbench.environments import resolver_requests
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import default_index, extra_indexes
 from leakbench.environments.resolve import resolve
@@ -67,7 +67,7 @@ def list_releases(package: str) -> list[Release]:
 def find_release(releases: Sequence[Release], version: str) -> Release:
     """The release however its version is spelt (v1.6, 1.6.0), or an error with the nearest."""
     for release in releases:
-        if attempts.same_version(release.version, version):
+        if resolver_requests.same_version(release.version, version):
             return release
     what = f"release of {releases[0].package}" if releases else "release"
     raise unknown(what, version, [release.version for release in reversed(releases)])
@@ -92,7 +92,7 @@ def lock_release(
     if base is None:
         base = like.request if like else Request()
     failures: list[BuildError] = []
-    planned = attempts.plan(
+    planned = resolver_requests.plan(
         release.package,
         release.version,
         release.pythons,
@@ -104,7 +104,7 @@ def lock_release(
     )
     interpreters: dict[tuple[str, ...], Lock | None] = {}
     for request in planned:
-        progress.detail(f"resolving {attempts.describe(request)}")
+        progress.detail(f"resolving {resolver_requests.describe(request)}")
         key = tuple(request.conda)
         try:
             if key not in interpreters:
@@ -124,23 +124,25 @@ def lock_release(
             continue
         _check_holds(lock, release)
         if failures:
-            progress.say(f"{attempts.describe(planned[0])} did not resolve; {_gave(lock, planned)}")
+            progress.say(
+                f"{resolver_requests.describe(planned[0])} did not resolve; {_gave(lock, planned)}"
+            )
         return replace(lock, released=release.date or lock.released)
     raise BuildError(
         f"{release.package} {release.version} cannot be locked"
-        f" {attempts.describe(planned[0])}: {failures[0]}"
+        f" {resolver_requests.describe(planned[0])}: {failures[0]}"
     )
 
 
 def _gave(lock: Lock, planned: Sequence[Request]) -> str:
     loosened = "" if lock.request.pypi == planned[0].pypi else ", without the neighbour's versions"
-    return f"locked {attempts.describe(lock.request)}{loosened}"
+    return f"locked {resolver_requests.describe(lock.request)}{loosened}"
 
 
 def _check_holds(lock: Lock, release: Release) -> None:
     """An override, an exclusion or a conda package could have taken the release's place."""
     found = lock.versions().get(canonicalize_name(release.package))
-    if not found or not attempts.same_version(found, release.version):
+    if not found or not resolver_requests.same_version(found, release.version):
         raise BuildError(
             f"the lock would hold {release.package} {found or 'in no version'}, not"
             f" {release.version}; take {release.package} out of the neighbouring pin's request."
@@ -175,7 +177,7 @@ def _pythons(files: Iterable[pypi_simple.DistributionPackage]) -> dict[str, date
             wheel_tags = parse_wheel_filename(file.filename)[3]
         except ValueError:
             continue
-        for minor in attempts.python_minors():
+        for minor in resolver_requests.python_minors():
             if wheel_tags & _tags(minor) and _allows(file.requires_python, minor):
                 fitting[minor].append(file)
     return {f"3.{minor}": _first_date(fitting[minor]) for minor in sorted(fitting)}

@@ -10,10 +10,10 @@ from packaging.utils import parse_wheel_filename
 
 from leakbench.catalog.lock import CommitLock, digest
 from leakbench.environments.cache import Cache
+from leakbench.environments.git import Repository
 from leakbench.environments.pypi import run_uv
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
-from leakbench.upstream.git import Repository
 
 
 @contextmanager

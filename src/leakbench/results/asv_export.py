@@ -12,8 +12,8 @@ from leakbench.catalog import REPORTED, Case, Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
 from leakbench.catalog.lock import digest
 from leakbench.files import locked, write_atomic
+from leakbench.results.account import CaseReport, Result, load_result
 from leakbench.results.measurement import Measurement
-from leakbench.results.report import CaseReport, Result, load_result
 from leakbench.results.store import Store
 from leakbench.trace import Machine, Run
 

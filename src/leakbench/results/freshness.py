@@ -6,7 +6,7 @@ import msgspec
 
 from leakbench.catalog import Case, Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
-from leakbench.runtimes import runtime_for
+from leakbench.measuring.runtimes import runtime_for
 from leakbench.trace import Fingerprint
 
 

@@ -28,11 +28,12 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
     environment's folder. Without it, the environment that leakbench runs in. Exits with 1 if
     there is a finding.
     """
-    from leakbench.audit.findings import audit
-    from leakbench.audit.sources import read_inventory
     from leakbench.catalog import Catalog
-    from leakbench.cli import auditing, output
+    from leakbench.reporters.terminal import audit as auditing
+    from leakbench.reporters.terminal import console
     from leakbench.results.store import Store
+    from leakbench.tasks.audit.findings import audit
+    from leakbench.tasks.audit.sources import read_inventory
 
     if results and not results.is_dir():
         raise LeakbenchError(f"there is no folder {results}; leave out --results for the default.")
@@ -40,11 +41,11 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
     found = audit(inventory, Catalog(), store)
     source = "standard input" if file == Path("-") else inventory.source
     if as_json:
-        output.print_json(found)
+        console.print_json(found)
     else:
         auditing.print_audit(found, source)
     if not inventory.entries:
-        output.warn(f"{source} pins no version, so nothing was checked.")
+        console.warn(f"{source} pins no version, so nothing was checked.")
     for message in store.damaged.values():
-        output.warn(message)
+        console.warn(message)
     return EXIT_FOUND if found.findings else 0

@@ -44,16 +44,17 @@ def command(
     A case brings its own threshold, caps and dependencies. After an interruption, the same
     command goes on where it stopped.
     """
-    from leakbench.bisecting import span as spans
-    from leakbench.bisecting.bisection import bisect
-    from leakbench.bisecting.cases import CaseTarget
-    from leakbench.bisecting.files import FileTarget
-    from leakbench.bisecting.journal import Journal
     from leakbench.catalog import Catalog
-    from leakbench.checking.validate import validate_workload
-    from leakbench.cli import bisections, output
     from leakbench.environments.cache import Cache
-    from leakbench.upstream.git import open_repository
+    from leakbench.environments.git import open_repository
+    from leakbench.measuring.workload import validate_workload
+    from leakbench.reporters.terminal import bisect as bisections
+    from leakbench.reporters.terminal import console
+    from leakbench.tasks.bisect import span as spans
+    from leakbench.tasks.bisect.bisection import bisect
+    from leakbench.tasks.bisect.cases import CaseTarget
+    from leakbench.tasks.bisect.files import FileTarget
+    from leakbench.tasks.bisect.journal import Journal
 
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
@@ -68,7 +69,7 @@ def command(
     journal = Journal(Cache(), fresh)
     span: spans.Span
     target: CaseTarget | FileTarget
-    with journal.cache.in_use(), output.Activity().shown() as activity:
+    with journal.cache.in_use(), console.Activity().shown() as activity:
         with activity.task(between) as progress:
             if repo:
                 repository = open_repository(repo, journal.cache, progress)
@@ -86,7 +87,7 @@ def command(
             progress.say(f"{about}, about {(count - 1).bit_length() + 2} measurements{target.note}")
         bisection = bisect(target, span, activity.task)
     if as_json:
-        output.print_json(bisections.bisection_json(bisection, span))
+        console.print_json(bisections.bisection_json(bisection, span))
     else:
         bisections.print_bisection(bisection, span)
     return 0 if bisection.first_changed else EXIT_NO_ANSWER

@@ -35,18 +35,18 @@ def command(
     FILE defines setup(), which returns any state, and step(state), one round of the work.
     It is code, and runs with your rights.
     """
-    from leakbench.checking.check import check_workload
-    from leakbench.checking.interpreter import interpreter
-    from leakbench.checking.outcome import outcome_of
-    from leakbench.checking.validate import validate_workload
-    from leakbench.cli import output
-    from leakbench.cli.check_report import print_check
+    from leakbench.environments.interpreter import interpreter
     from leakbench.errors import BuildError
-    from leakbench.runtimes.python import python_launch
+    from leakbench.measuring.runtimes.python import python_launch
+    from leakbench.measuring.workload import validate_workload
+    from leakbench.reporters.terminal import console
+    from leakbench.reporters.terminal.check import print_check
+    from leakbench.results.outcome import outcome_of
+    from leakbench.tasks.check import check_workload
     from leakbench.trace import Run
 
     validate_workload(file, same_python=python is None)
-    with output.Activity().shown() as activity, activity.task(file.name) as progress:
+    with console.Activity().shown() as activity, activity.task(file.name) as progress:
         try:
             with interpreter(python, requirements, progress=progress) as executable:
                 run = check_workload(python_launch(executable, file), budget, max_memory, progress)
@@ -54,7 +54,7 @@ def command(
             run = Run(status="unbuildable", reason=str(error))
     outcome = outcome_of(run)
     if as_json:
-        output.print_json(outcome)
+        console.print_json(outcome)
     else:
         print_check(file, run, budget)
     if run.reason:

@@ -24,12 +24,12 @@ def command(folder: Path, case: str | None, repo: str | None) -> None:
     There asv runs the pinned releases or, with --case and --repo, a library's own commits. The
     repository is only read.
     """
-    from leakbench.asvplugin import scaffold
     from leakbench.catalog import Catalog
     from leakbench.catalog.commits import require_buildable
-    from leakbench.cli import output
     from leakbench.environments.cache import Cache
-    from leakbench.upstream.git import open_repository
+    from leakbench.environments.git import open_repository
+    from leakbench.reporters.terminal import console
+    from leakbench.tasks import init as scaffold
 
     if case is None and repo is None:
         scaffold.write_project(folder)
@@ -38,7 +38,7 @@ def command(folder: Path, case: str | None, repo: str | None) -> None:
         pin = Catalog().pin(case)
         require_buildable(pin)
         home = scaffold.commits_home(folder, pin)
-        with output.Activity().shown() as activity, activity.task("git") as progress:
+        with console.Activity().shown() as activity, activity.task("git") as progress:
             repository = open_repository(repo, Cache(), progress)
         scaffold.write_project(folder)
         scaffold.write_settings(home, pin, repository.source)

@@ -30,7 +30,7 @@ Examples:
 )
 def command(name: str, package: str | None, workload: Path | None, report: str, steps: int) -> None:
     """Start a case in ./cases/NAME."""
-    from leakbench.authoring.scaffold import new_case
+    from leakbench.tasks.new import new_case
 
     folder = new_case(name, package or name, workload, report, steps)
     click.echo(f"Started {folder}, for the package {package or name}. Next:")

@@ -41,17 +41,17 @@ def command(
 
     Each lock goes in ./cases/CASE/locks; a bundled case is copied there first.
     """
-    from leakbench.authoring.pinning import Pinner, Wishes
     from leakbench.catalog import Catalog
-    from leakbench.cli import pinning
+    from leakbench.reporters.terminal import pin as pinning
+    from leakbench.tasks.pin import Pinner, PinOptions
 
     if bool(versions) + newer + everything != 1:
         raise click.UsageError("give versions, --newer or --all: one of the three.")
     if name is not None and len(versions) != 1:
         raise click.UsageError("--name goes with exactly one VERSION.")
     like = like and like.removeprefix(f"{case}@")
-    wishes = Wishes(like, requirements, python, as_of.date() if as_of else None, name)
-    pinner = Pinner(Catalog().case(case), wishes)
+    options = PinOptions(like, requirements, python, as_of.date() if as_of else None, name)
+    pinner = Pinner(Catalog().case(case), options)
     if versions:
         return pinning.pin_versions(pinner, versions)
     return pinning.pin_unpinned(pinner, only_newer=newer)

@@ -28,12 +28,12 @@ def command(results: Path | None, out: Path) -> int:
     holds nothing but an earlier dashboard.
     """
     from leakbench.catalog import Catalog
-    from leakbench.cli import output
+    from leakbench.reporters.site import publish
+    from leakbench.reporters.terminal import console
     from leakbench.results.store import Store
-    from leakbench.site import publish
 
     problems = publish(Catalog(), Store.at(results), out)
     for problem in problems:
-        output.warn(problem)
-    output.out.print(f"Wrote {out / 'index.html'}", soft_wrap=True)
+        console.warn(problem)
+    console.out.print(f"Wrote {out / 'index.html'}", soft_wrap=True)
     return EXIT_BAD_INPUT if problems else 0

@@ -37,10 +37,10 @@ def command(
 
     Without arguments, every pin of every case. Environments are built on first use.
     """
-    from leakbench.batch.plan import plan
     from leakbench.catalog import Catalog
-    from leakbench.cli import running
+    from leakbench.reporters.terminal import run as running
     from leakbench.results.store import Store
+    from leakbench.tasks.run.plan import plan
 
     if scheduler and (machine or jobs > 1):
         raise click.UsageError("with --scheduler, the workers set the machine and the job count.")

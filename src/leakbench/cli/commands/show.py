@@ -24,8 +24,9 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
     Without CASE, a summary of each case; with it, every measurement.
     """
     from leakbench.catalog import Catalog
-    from leakbench.cli import output, summaries
-    from leakbench.results.report import report_case, show_json
+    from leakbench.reporters.terminal import console
+    from leakbench.reporters.terminal import show as summaries
+    from leakbench.results.account import report_case, show_json
     from leakbench.results.store import Store
 
     if results and not results.is_dir():
@@ -38,11 +39,11 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
         raise unknown("machine", machine, store.machines())
     reports = [report_case(one, store, machine) for one in cases]
     if as_json:
-        output.print_json(show_json(reports))
+        console.print_json(show_json(reports))
     elif case:
         summaries.print_case(reports[0])
     else:
         summaries.print_overview(reports)
     for message in store.damaged.values():
-        output.warn(message)
+        console.warn(message)
     return EXIT_BAD_INPUT if store.damaged else 0

@@ -1,1 +1,0 @@
-"""Checks a user's own workload: any Python file with `setup()` and `step(state)`."""

@@ -1,0 +1,1 @@
+"""Runs a workload in a child process and samples it. `entry.measure` is the one way in."""

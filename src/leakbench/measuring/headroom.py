@@ -1,0 +1,94 @@
+"""How much of what a workload can run out of it has used up."""
+
+import contextlib
+import resource
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+Supply = Literal["memory", "files", "fds", "threads", "processes", "mappings", "addresses"]
+Usage = Mapping[Supply, int]
+_Shares = dict[Supply, float]
+
+# The share of a supply that may go between two samples.
+_PACE = 1 / 40
+# Far past any pool or cache, and short of what strains a machine or slows the samples.
+_PLENTY: Usage = {
+    "fds": 6_000,
+    "threads": 1_500,
+    "processes": 400,
+    "mappings": 12_000,
+    "addresses": 64 * 10**9,
+}
+
+
+class Headroom:
+    """Lets an open-ended run take enough samples, and end, before a limit ends it."""
+
+    def __init__(self, limits: Usage) -> None:
+        self._limits = limits
+        self._first: Usage = {}
+        self._sampled: _Shares = {}  # the most at any sample
+        self._seen: _Shares = {}  # and in between, too
+        self._step = 0
+        self.used = 0.0  # the largest share gone of what was free after setup()
+        self._gained = self._per_step = 0.0
+
+    def note(self, step: int, usage: Usage) -> None:
+        self._first = self._first or usage
+        shares = self._shares(usage)
+        self.used = max(shares.values())
+        self._gained = max(0, _gain(shares, self._sampled))
+        self._per_step = self._gained / max(1, step - self._step)
+        self._step = step
+        _lift(self._sampled, shares)
+        _lift(self._seen, shares)
+
+    def surged(self, usage: Usage) -> bool:
+        """Whether to cut a batch of steps short, as it uses more than the last ones foretold."""
+        shares = self._shares(usage) if self._first else {}
+        if not shares or _gain(shares, self._seen) < 2 * _PACE:
+            return False
+        _lift(self._seen, shares)  # so that a passing peak interrupts only once
+        return True
+
+    @property
+    def safe_steps(self) -> float:
+        return _PACE / self._per_step if self._per_step else float("inf")
+
+    @property
+    def running_out(self) -> bool:
+        # A buffer that doubles next needs four times its last gain, while it is copied.
+        return self.used + 4.5 * self._gained >= 1 or self.used >= 0.75
+
+    def _shares(self, usage: Usage) -> _Shares:
+        return {name: (now - self._first[name]) / self._free(name) for name, now in usage.items()}
+
+    def _free(self, name: Supply) -> int:
+        free = [self._limits[name] - self._first[name]] if name in self._limits else []
+        return max(1, min(free + ([_PLENTY[name]] if name in _PLENTY else [])))
+
+
+def _gain(shares: _Shares, highest: _Shares) -> float:
+    return max(share - highest.get(name, 0) for name, share in shares.items())
+
+
+def _lift(highest: _Shares, shares: _Shares) -> None:
+    for name, share in shares.items():
+        highest[name] = max(share, highest.get(name, 0))
+
+
+def machine_limits(max_memory: int) -> Usage:
+    limits: dict[Supply, int] = {"memory": max_memory, "files": max_memory}
+    kinds: dict[Supply, int] = {
+        "fds": resource.RLIMIT_NOFILE,
+        "threads": resource.RLIMIT_NPROC,
+        "addresses": resource.RLIMIT_AS,
+    }
+    for name, kind in kinds.items():
+        if (soft := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits[name] = soft
+    with contextlib.suppress(OSError, ValueError):
+        tasks = int(Path("/sys/fs/cgroup/pids.max").read_text())
+        limits["threads"] = min(tasks, limits.get("threads", tasks))
+    return limits

@@ -1,0 +1,25 @@
+"""The dashboard. Cheap to import, as the asv plugin does so for every command."""
+
+import tempfile
+from pathlib import Path
+
+from leakbench.catalog import Catalog
+from leakbench.errors import NoAnswer
+from leakbench.reporters.site import folder
+from leakbench.results.account import report_case
+from leakbench.results.store import Store
+
+
+def publish(catalog: Catalog, store: Store, out: Path) -> list[str]:
+    """Write the site to `out`. Returns a message for each damaged file that was left out."""
+    from leakbench.reporters.site.build import write_site
+
+    folder.check_replaceable(out)
+    reports = [report_case(case, store) for case in catalog.cases()]
+    if not any(report.machines for report in reports):
+        advice = f"there are no results in {store.root}; get some with: leakbench run CASE"
+        raise NoAnswer("\n".join([advice, *store.damaged.values()]))
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as built:
+        write_site(catalog, store, reports, Path(built))
+        folder.replace(out, Path(built))
+    return list(store.damaged.values())

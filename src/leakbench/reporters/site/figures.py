@@ -1,0 +1,128 @@
+"""Which charts a track gets, and the numbers in them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markupsafe import Markup
+
+from leakbench.catalog.case import RETAINED
+from leakbench.reporters.site import charts, phrases
+from leakbench.reporters.site.tracks import Cell, Track
+from leakbench.results.measurement import Measurement
+from leakbench.trace import Sample
+
+_CHANNELS: dict[str, Callable[[Sample], float | None]] = {
+    RETAINED: lambda sample: sample.live,
+    "fds": lambda sample: sample.fds,
+    "threads": lambda sample: sample.threads,
+}
+_LEGEND = {"yes": "reproduces", "no": "does not reproduce", "none": "not measured"}
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    svg: Markup
+    legend: list[tuple[str, str]]  # style, label
+    note: str = ""
+
+
+def figures_of(track: Track) -> list[Figure]:
+    case = track.case
+    problem = case.spec.problem
+    if not track.answered:
+        return []
+    figures = [_metric_bars(track, problem.metric)]
+    if problem.metric != RETAINED:
+        figures.append(_metric_lines(track, problem.metric))
+    # Under churn nothing is gained, and a chart of the gain would magnify noise.
+    churn = problem.kind == "churn"
+    figures.append(_lines(track, "Live memory", "bytes", _CHANNELS[RETAINED], from_start=not churn))
+    if track.variant.gpu:
+        figures.append(_lines(track, "GPU memory", "bytes", lambda sample: sample.gpu))
+    skipped = {problem.metric, RETAINED} if churn else {problem.metric}
+    figures += [_metric_bars(track, name) for name in case.metrics if name not in skipped]
+    note = "Imports and set-up count too, so a fixed version can peak higher."
+    figures.append(_bars(track, "Peak memory", "bytes", lambda row: row.peak_bytes, note=note))
+    return [figure for figure in figures if figure]
+
+
+def _metric_bars(track: Track, name: str) -> Figure | None:
+    case = track.case
+    metric, problem = case.metrics[name], case.spec.problem
+    return _bars(
+        track,
+        phrases.metric_title(case, name),
+        metric.unit,
+        lambda row: row.metrics[name],
+        per=f" per {case.spec.step_name}" if metric.take == "per_step" else "",
+        threshold=problem.threshold if name == problem.metric else None,
+    )
+
+
+def _bars(
+    track: Track,
+    title: str,
+    unit: str,
+    read: Callable[[Measurement], float | None],
+    per: str = "",
+    threshold: float | None = None,
+    note: str = "",
+) -> Figure | None:
+    bars = []
+    for cell in track.cells:
+        value = read(cell.current.measurement) if cell.current and cell.answer is not None else None
+        bars.append(charts.Bar(cell.label, value, "none" if value is None else cell.style))
+    if not any(bar.value for bar in bars) and threshold is None:
+        return None
+    used = {bar.style for bar in bars}
+    legend = [(f"bar {style}", word) for style, word in _LEGEND.items() if style in used]
+    legend += [("threshold", "threshold")] if threshold else []
+    return Figure(title, charts.bars(bars, unit, per, threshold), legend, note)
+
+
+def _metric_lines(track: Track, name: str) -> Figure | None:
+    metric = track.case.metrics[name]
+    counter = metric.counter or name
+    read = _CHANNELS.get(name, lambda sample: sample.counters.get(counter))
+    title = phrases.metric_name(track.case, name)
+    return _lines(track, title, metric.unit, read, from_start=metric.take == "per_step")
+
+
+def _lines(
+    track: Track,
+    title: str,
+    unit: str,
+    read: Callable[[Sample], float | None],
+    from_start: bool = True,
+) -> Figure | None:
+    """`from_start` draws what was gained since the first sample, so that versions overlay."""
+    lines, legend = [], []
+    cells = _worth_drawing(track.answered)
+    for index, cell in enumerate(cells):
+        samples = cell.current.stored.trace.run.samples if cell.current else []
+        points = [(s.step, value) for s in samples if (value := read(s)) is not None]
+        if len(points) > 1:
+            base = points[0][1] if from_start else 0
+            style = f"line {cell.style} dash-{index}"
+            lines.append(charts.Line([(step, value - base) for step, value in points], style))
+            legend.append((style, f"{cell.pin.name} {_LEGEND[cell.style]}"))
+    if not lines:
+        return None
+    steps = phrases.plural(track.case.spec.step_name)
+    notes = ["Gained since the first sample."] * from_start
+    if len(cells) < len(track.answered):
+        notes.append(f"{len(cells)} of {len(track.answered)} versions are drawn.")
+    svg = charts.lines(lines, unit, steps)
+    span = phrases.steps(track.case, max(line.points[-1][0] for line in lines))
+    return Figure(f"{title}, over {span}", svg, legend, " ".join(notes))
+
+
+def _worth_drawing(cells: list[Cell]) -> list[Cell]:
+    """Both sides of the latest changes, then the two ends; more lines could not be told apart."""
+    if len(cells) <= charts.DASHES:
+        return cells
+    edges = [i for i, (a, b) in enumerate(pairwise(cells)) if a.answer != b.answer]
+    wanted = [side for i in reversed(edges) for side in (i, i + 1)] + [len(cells) - 1, 0]
+    return [cells[i] for i in sorted(list(dict.fromkeys(wanted))[: charts.DASHES])]

@@ -1,1 +1,0 @@
-"""Runs a probe in a child process and samples it."""

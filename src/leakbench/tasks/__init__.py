@@ -1,0 +1,1 @@
+"""One job each, for any front end. A task returns plain records, and prints nothing."""

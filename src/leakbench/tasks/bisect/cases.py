@@ -1,0 +1,106 @@
+"""A case, run at any release or commit."""
+
+import datetime
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from leakbench import wording
+from leakbench.catalog import REPORTED, Pin
+from leakbench.catalog.commits import commit_pin, require_buildable
+from leakbench.environments.releases import Release
+from leakbench.environments.resolver_requests import same_version
+from leakbench.progress import Progress
+from leakbench.results.freshness import fingerprint
+from leakbench.results.machine import describe_machine, machine_name
+from leakbench.tasks.bisect.compare import Answer
+from leakbench.tasks.bisect.journal import Attempt, Journal
+from leakbench.tasks.bisect.span import Commits, Span
+from leakbench.tasks.run.pins import measure
+from leakbench.trace import Run
+from leakbench.verdict.problem import Reading, read_metric, reproduces
+
+
+class CaseTarget:
+    def __init__(
+        self, pins: list[Pin], span: Span, journal: Journal, budget: float, max_memory: int
+    ) -> None:
+        """`pins` may lend their dependencies. A cap of 0 leaves the case's own."""
+        self._pins = pins
+        self._case, self._span, self._journal = self._pins[0].case, span, journal
+        require_buildable(self._pins[-1])
+        reported = self._case.variants[REPORTED]
+        self._variant = replace(
+            reported, budget=budget or reported.budget, max_memory=max_memory or reported.max_memory
+        )
+        self.note = ""
+        if isinstance(span, Commits):
+            # One pin for all, so that only the commit differs.
+            self._pins = [_first_since(self._pins, span.commit(span.new).date)]
+            self.note = f", on the dependencies of {self._pins[0].label}"
+
+    def attempt(self, version: str, progress: Progress) -> Attempt:
+        """Raises BuildError."""
+        span = self._span
+        if isinstance(span, Commits):
+            source = span.repository.source
+            pin: Pin = commit_pin(self._case, self._pins[0], source, span.commit(version))
+            package = self._case.spec.package
+        else:
+            pin = self._release_pin(span.releases[version], progress)
+            package = span.releases[version].package
+        variant, machine = self._variant, describe_machine(machine_name())
+
+        def run() -> Attempt:
+            trace = measure(pin, variant, machine, self._journal.cache, progress)
+            versions = pin.lock_for(variant).versions()
+            versions.pop(canonicalize_name(package), None)
+            return Attempt(trace.run, versions)
+
+        return self._journal.attempt([fingerprint(pin, variant), machine], run)
+
+    def answer(self, run: Run) -> Answer | None:
+        reproduced = reproduces(self._reading(run), self._case.spec.problem.threshold)
+        return None if reproduced is None else Answer(reproduced)
+
+    def describe(self, run: Run) -> str:
+        name = self._case.spec.problem.metric
+        reading, answer = self._reading(run), self.answer(run)
+        if reading is None:
+            return f"the workload's counters() gave no '{name}'"
+        word = (
+            "inconclusive" if not answer else "reproduced" if answer.present else "not reproduced"
+        )
+        return f"{word} ({wording.metric_text(self._case, name, reading.value)})"
+
+    def _reading(self, run: Run) -> Reading | None:
+        name = self._case.spec.problem.metric
+        return read_metric(run, name, self._case.metrics[name])
+
+    def _release_pin(self, release: Release, progress: Progress) -> Pin:
+        """The case's own pin if it has one; else locked like the nearest."""
+        name = canonicalize_name(release.package)
+        like = _nearest(self._pins, name, Version(release.version))
+        if same_version(like.lock.versions().get(name, ""), release.version):
+            return like
+        return Pin(self._case, release.version, self._journal.lock(release, like.lock, progress))
+
+
+def _first_since(pins: list[Pin], day: datetime.date) -> Pin:
+    """The release that came after a commit has the dependencies that the commit needs."""
+    return next((pin for pin in pins if (pin.lock.released or day.min) >= day), pins[-1])
+
+
+def _nearest(pins: list[Pin], package: str, version: Version) -> Pin:
+    """The last pin that is not newer, unless only a newer one has the same major version."""
+
+    def fit(pin: Pin) -> tuple[bool, bool, int]:
+        try:
+            held = Version(pin.lock.versions().get(package, ""))
+        except InvalidVersion:
+            return False, False, pins.index(pin) - 2 * len(pins)
+        older = held <= version
+        return held.major == version.major, older, pins.index(pin) * (1 if older else -1)
+
+    return max(pins, key=fit)

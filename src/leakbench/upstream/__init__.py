@@ -1,1 +1,0 @@
-"""A library's git repository, which is only ever read."""
