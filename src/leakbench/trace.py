@@ -54,6 +54,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     steps: int = 0
     peak: int | None = None
     wall_seconds: float = 0
+    # What the environment held in place of something that its lock names, in words.
+    substitutions: list[str] = []
     samples: list[Sample] = []
 
 

@@ -3,10 +3,12 @@
 import datetime
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from leakbench.catalog import tomlfile
 from leakbench.catalog.schema import Name, Table
@@ -92,6 +94,25 @@ class CommitLock(Lock, frozen=True, kw_only=True):
 
     def digest(self) -> str:
         return digest([super().digest(), self.commit])
+
+
+class Moved(NamedTuple):
+    name: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.before or 'absent'} -> {self.after or 'absent'}"
+
+
+def moved(before: Mapping[str, str], after: Mapping[str, str], package: str) -> list[Moved]:
+    """Each package but `package` whose version differs between two locks' `versions()`."""
+    return [
+        Moved(name, before.get(name), after.get(name))
+        for name in sorted({*before, *after}, key=str.lower)
+        if before.get(name) != after.get(name)
+        and canonicalize_name(name) != canonicalize_name(package)
+    ]
 
 
 def digest(value: object) -> str:

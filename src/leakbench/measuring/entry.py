@@ -84,6 +84,7 @@ def run_workload(
         steps=session.steps,
         peak=session.peak,
         wall_seconds=round(time.monotonic() - start, 3),
+        substitutions=list(launch.substitutions),
         samples=samples,
     )
 

@@ -23,6 +23,8 @@ class Launch:
     prefix: Path | None = None
     # False when the runtime maps its own heap, which would then count twice.
     count_mappings: bool = True
+    # What the environment holds in place of something that its lock names, in words.
+    substitutions: Sequence[str] = ()
 
 
 class Runtime(ABC):
