@@ -1,5 +1,6 @@
 """A package index on loopback, with wheels made here."""
 
+import base64
 import hashlib
 import io
 import json
@@ -23,7 +24,8 @@ class PackageIndex:
                 self.send_response(200 if body else 404)
                 self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
                 self.send_header("Content-Length", str(len(body)))
-                self.send_header("Cache-Control", "no-store")
+                kept = "max-age=3600" if name in index.files else "no-store"
+                self.send_header("Cache-Control", kept)
                 self.end_headers()
                 if self.command == "GET":
                     self.wfile.write(body)
@@ -49,8 +51,9 @@ class PackageIndex:
             f"{name}.py": code,
             f"{info}/METADATA": "\n".join([*metadata, *(f"Requires-Dist: {n}" for n in needs), ""]),
             f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
-            f"{info}/RECORD": "",
         }
+        record = [f"{member},sha256={_hash(text)},\n" for member, text in members.items()]
+        members[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"])
         data = io.BytesIO()
         with zipfile.ZipFile(data, "w") as archive:
             for member, text in members.items():
@@ -67,3 +70,7 @@ class PackageIndex:
                 "upload-time": f"{date}T12:00:00Z",
             }
         )
+
+
+def _hash(text):
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")

@@ -5,16 +5,21 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from leakbench.errors import LeakbenchError
+from leakbench.environments.manifest import MARKER, Manifest
+from leakbench.errors import BuildError, LeakbenchError
 from leakbench.files import locked
 from leakbench.progress import SILENT, Progress
 
-_COMPLETE = ".leakbench-complete"
+_DEPOT_SCRATCH = ("compiled", "logs", "registries", "scratchspaces")
+
+
+class DamagedDownload(BuildError):
+    """A build met one and dropped it, so a second try will fetch it anew."""
 
 
 class Cache:
@@ -40,37 +45,52 @@ class Cache:
 
     @contextmanager
     def built(
-        self, key: str, build: Callable[[Path], None], progress: Progress = SILENT
+        self,
+        key: str,
+        build: Callable[[Path], None],
+        progress: Progress = SILENT,
+        *,
+        depot: bool | None = None,
     ) -> Iterator[Path]:
-        """The folder for `key`, which `build` fills unless it has done so to the end before.
+        """The folder for `key`, which `build` fills unless it is there, finished and unchanged.
 
         Built in place, as a conda prefix cannot be moved; only the marker makes it usable.
+
+        A `depot`, as any key that starts with "julia-" is by default, has no links into the
+        downloads, grows with use and takes long to make. So one without a manifest is adopted,
+        and a changed one is refused and left for the user to delete.
         """
-        folder = self._builds / key
-        marker = folder / _COMPLETE
+        folder, users = self._builds / key, self._locks / f"{key}.users"
+        depot = key.startswith("julia-") if depot is None else depot
+        manifest = Manifest(folder, _DEPOT_SCRATCH if depot else ())
 
         def waiting() -> None:
             progress.say("waiting for another run that builds the same environment")
 
-        with self.in_use():
+        with self.in_use(), ExitStack() as using:
             with locked(self._locks / key, on_wait=waiting):
-                if not marker.exists():
-                    _remove(folder)
-                    folder.mkdir(parents=True)
+                if self.is_built(key):
+                    if depot and not manifest.exists():
+                        manifest.write()
+                    if change := manifest.difference(may_grow=depot):
+                        problem = f"the cached build {folder} cannot be trusted: {change}."
+                        if depot:
+                            raise BuildError(f"{problem} Delete that folder to have it rebuilt.")
+                        _discard(folder, users, problem)
+                        progress.say(f"discarded a cached build: {change}")
+                if not self.is_built(key):
                     self.has_grown = True
-                    try:
-                        build(folder)
-                    except BaseException:
-                        _remove(folder)
-                        raise
-                marker.touch()
+                    _fill(folder, build, progress)
+                    manifest.write()
+                (folder / MARKER).touch()
+                using.enter_context(locked(users, shared=True))
             yield folder
 
     def is_built(self, key: str) -> bool:
-        return (self._builds / key / _COMPLETE).exists()
+        return (self._builds / key / MARKER).exists()
 
     def builds(self) -> list[Path]:
-        return sorted(marker.parent for marker in self._builds.glob(f"*/{_COMPLETE}"))
+        return sorted(marker.parent for marker in self._builds.glob(f"*/{MARKER}"))
 
     def size(self, seconds: float = math.inf) -> int:
         """Bytes on disk. Builds are hard links into the downloads, so a file counts once.
@@ -105,7 +125,7 @@ class Cache:
 
         with locked(self._locks / "all", on_wait=refuse):
             for folder in self._builds.glob("*"):
-                marker = folder / _COMPLETE
+                marker = folder / MARKER
                 if (
                     not marker.exists()
                     or marker.stat().st_mtime <= time.time() - unused_days * 86400
@@ -114,7 +134,34 @@ class Cache:
             _remove(self._downloads)
 
 
+def _fill(folder: Path, build: Callable[[Path], None], progress: Progress) -> None:
+    for retries_left in (2, 1, 0):
+        _remove(folder)
+        folder.mkdir(parents=True)
+        try:
+            return build(folder)
+        except BaseException as error:
+            _remove(folder)
+            if not (retries_left and isinstance(error, DamagedDownload)):
+                raise
+        progress.say("replacing a damaged download")
+
+
+def _discard(folder: Path, users: Path, problem: str) -> None:
+    def refuse() -> None:  # waiting could be for a hold of this very run
+        raise BuildError(f"{problem} Another run is using it; run again once that has ended.")
+
+    with locked(users, on_wait=refuse):
+        # Version 0.1.0 takes no such lock, but its workloads show in /proc.
+        inside = f"{folder.resolve()}/"
+        for program in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if os.readlink(program / "exe").startswith(inside):
+                    refuse()
+        _remove(folder)
+
+
 def _remove(folder: Path) -> None:
     # The marker goes first, so that a kill midway does not leave a gutted build looking whole.
-    (folder / _COMPLETE).unlink(missing_ok=True)
+    (folder / MARKER).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)

@@ -9,6 +9,7 @@ import msgspec
 import rattler
 from rattler.networking import Client, RetryMiddleware
 from rattler.package import BuildString
+from rattler.package_cache import PackageCache, PackageCacheLayer, ValidationMode
 
 from leakbench.catalog.lock import CondaPackage
 
@@ -56,10 +57,12 @@ def _package(record: rattler.RepoDataRecord) -> CondaPackage:
 
 
 async def _install(order: Order, downloads: Path) -> None:
+    # By default, rattler links what it has unpacked without a look.
+    layer = PackageCacheLayer(downloads / "packages").with_validation_mode(ValidationMode.full())
     await rattler.install(
         [_record(package) for package in order.packages],
         order.prefix,
-        cache_dir=downloads / "packages",
+        package_cache=PackageCache.from_layers([layer]),
         execute_link_scripts=False,
         show_progress=False,
         client=Client([RetryMiddleware()]),

@@ -5,11 +5,13 @@ import os
 import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from leakbench.catalog.lock import Request, Wheel
+from leakbench.environments import unpacked_wheels
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import default_index
 from leakbench.processes.supervised import run_tool
@@ -32,7 +34,9 @@ def run_uv(
         env["UV_DEFAULT_INDEX"] = index
     env |= {"UV_CACHE_DIR": str(cache.downloads("uv")), "UV_PYTHON_DOWNLOADS": "never"}
     argv = [find_uv_bin(), "--no-config", "--color=never", *arguments]
-    with cache.in_use():
+    unpacks = {"install", "build"} & set(arguments[:2])
+    checked = unpacked_wheels.verified(cache.downloads("uv"), cwd) if unpacks else nullcontext()
+    with cache.in_use(), checked:
         run_tool(argv, env, cwd, what=what, on_output=progress.detail)
 
 

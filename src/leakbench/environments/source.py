@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from leakbench.catalog.lock import CommitLock, digest
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, DamagedDownload
 from leakbench.environments.git import Repository
 from leakbench.environments.pypi import run_uv
 from leakbench.errors import BuildError
@@ -37,6 +37,8 @@ def wheel(
             command = ["build", "--wheel", f"--python={python}", f"--out-dir={folder}"]
             try:
                 run_uv(command, tree, cache, progress, "building the commit")
+            except DamagedDownload:
+                raise
             except BuildError as first:
                 # Today's setuptools rejects much that the one of the commit's day took.
                 try:
