@@ -8,18 +8,18 @@ from leakbench.verdict.finding import find
 SAMPLING_SECONDS = 0.002
 
 
-def simulate(heap, step_seconds, budget=30, max_memory=4e9):
+def simulate(heap, step_seconds, budget=30, max_memory=4e9, **fields):
     """`heap` gives the live bytes after a number of steps. Returns the finding and the run."""
     headroom = Headroom({"memory": max_memory})
     samples, step, clock = [], 0, 0.0
-    schedule = AdaptiveSchedule(budget, headroom, lambda: clock)
+    schedule = AdaptiveSchedule(budget, headroom)
     while True:
         size = round(heap(step))
-        samples.append(Sample(step, step * step_seconds, heap=size, rss=size))
+        samples.append(Sample(step, step * step_seconds, clock, heap=size, rss=size, **fields))
         headroom.note(step, {"memory": size})
         clock += SAMPLING_SECONDS
-        stride = schedule(samples)
-        if not stride or clock >= budget or size > max_memory:
+        stride = schedule.next(samples) if step else 1
+        if not stride or clock >= budget + step_seconds or size > max_memory:
             run = Run(status="capped" if size > max_memory else "ok", steps=step, samples=samples)
             return find(run), run
         stride = min(stride, max(1, int((budget - clock) / step_seconds)))

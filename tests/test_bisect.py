@@ -8,8 +8,9 @@ from support import BIN
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import BuildError
-from leakbench.tasks.bisect.isolation import isolated_launch
+from leakbench.tasks.bisect.isolation import isolated
 
+QUICK = "--budget=3"
 WORKLOAD = """\
 import itertools
 from dateutil import tz
@@ -29,8 +30,8 @@ def library(project):
 
 
 def bisect(project, library, target="workload.py", *more, code=0):
-    between = f"{library.first}..main"
-    return project.json("bisect", target, between, "--repo", "library", *more, code=code)
+    between, quick = f"{library.first}..main", [QUICK] * target.endswith(".py")
+    return project.json("bisect", target, between, "--repo", "library", *quick, *more, code=code)
 
 
 def test_finds_a_commit_inside_a_merged_branch_and_leaves_the_checkout_alone(project, library):
@@ -69,7 +70,9 @@ def test_a_crash_next_to_the_change_leaves_a_range(project, library):
     suspects = [library.commit("Half done", CRASHING), library.commit("Keep zones", LEAKY)]
     found = bisect(project, library, code=3)
     assert (found["first_changed"], found["candidates"]) == (None, suspects)
-    shown = project.leakbench("bisect", "workload.py", "main~2..main", "--repo=library", code=3)
+    shown = project.leakbench(
+        "bisect", "workload.py", "main~2..main", "--repo=library", QUICK, code=3
+    )
     for words in ("Growth starts in one of these 2 commits", "Keep zones", "half done"):
         assert words in shown.stdout
 
@@ -103,7 +106,9 @@ def test_goes_on_after_an_interruption_but_not_after_an_edit(project, library):
     culprit = library.commit("Keep zones", LEAKY)
     (project.folder / "workload.py").write_text(WORKLOAD + "import helper\n")
     (project.folder / "helper.py").touch()
-    process = project.start("leakbench", "bisect", "workload.py", "main~2..main", "--repo=library")
+    process = project.start(
+        "leakbench", "bisect", "workload.py", "main~2..main", "--repo=library", QUICK
+    )
     next(line for line in process.stderr if "no lasting growth" in line)
     process.send_signal(signal.SIGINT)
     process.communicate()
@@ -131,13 +136,15 @@ def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
         "            return importlib.util.spec_from_file_location(name, '/checkout/lib.py')\n"
         "sys.meta_path.insert(0, Editable)\n"
     )
-    launch = isolated_launch(BIN / "python", tmp_path / "workload.py", "lib", tmp_path, Cache())
+    launch = isolated(BIN / "python", tmp_path / "workload.py", "lib", tmp_path, Cache())
     with pytest.raises(BuildError, match="would be imported from /checkout"), launch:
         pass
 
 
 def test_finds_a_real_release(project, library):
-    found = project.json("bisect", "workload.py", "2.6.0..2.7.2", "--package=python-dateutil")
+    found = project.json(
+        "bisect", "workload.py", "2.6.0..2.7.2", "--package=python-dateutil", QUICK
+    )
     assert found["first_changed"] == "2.7.0"
 
 

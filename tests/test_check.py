@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import sysconfig
 import textwrap
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pytest
 from support import ROOT, processes_naming
 
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import interpreter
-from leakbench.measuring.entry import Limits, fixed_schedule, run_workload
-from leakbench.measuring.runtimes.python import python_launch
+from leakbench.environments.interpreter import Interpreter
+from leakbench.measuring.entry import measure
+from leakbench.measuring.schedules import FixedSchedule
+from leakbench.measuring.workload import Limits, Workload
 
 WORKLOADS = ROOT / "tests/workloads"
 IMPORTS = "import ctypes, os, subprocess, sys, time"
@@ -41,7 +43,9 @@ def write(project, step, setup="return []", name="workload.py"):
     ],
 )
 def test_each_kind_of_leak_is_found_within_the_cap(project, name, resource, rate):
-    found = project.json("check", WORKLOADS / f"{name}.py", "--max-memory=400MB", code=1)
+    found = project.json(
+        "check", WORKLOADS / f"{name}.py", "--max-memory=400MB", "--budget=5", code=1
+    )
     assert (found["status"], found["verdict"], found["resource"]) == ("ok", "growing", resource)
     assert found["growth_per_step"] == pytest.approx(rate, rel=0.1)
     assert found["peak_bytes"] < 400e6
@@ -85,7 +89,7 @@ def test_too_few_steps_are_inconclusive(project):
         ("def step(state:\n", "line 1: syntax error"),
         ("def setup(): pass\n", "has no step(state)"),
         ("open('ran', 'w')\n", "def setup():"),
-        ("def setup(): pass\nasync def step(state): pass\n", "step is async"),
+        ("def setup(): pass\nasync def step(): pass\n", "write step(state)"),
         ("def setup(): pass\ndef step(): pass\n", "write step(state)"),
         ("\0", "not Python source"),
     ],
@@ -126,9 +130,11 @@ def test_with_adds_a_package_beside_the_interpreter_and_builds_once(project, mon
     found = project.json("check", file, "--with", wanted, "--max-memory=60MB", code=1)
     assert found["verdict"] == "growing"
     monkeypatch.setattr("leakbench.environments.interpreter.run_uv", None)
-    with interpreter(None, [wanted], Cache()) as python:
+    with Interpreter(None, [wanted]).executable(Cache()) as python:
         assert list(python.parents[1].glob("lib/*/site-packages/python_dateutil-2.7.5*"))
-    assert not list(ROOT.glob(".venv/lib/*/site-packages/python_dateutil-2.7.5*"))
+    own = Path(sysconfig.get_path("purelib"))
+    assert list(own.glob("pytest-*"))
+    assert not list(own.glob("python_dateutil-2.7.5*"))
 
 
 SAY = "print('my last words', file=sys.stderr)\n"
@@ -191,8 +197,13 @@ def test_a_workload_imports_its_neighbour_under_any_path(project):
 def test_only_the_users_own_workload_sees_their_variables(project, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "made-up")
     file = write(project, "raise ValueError(os.environ.get('SOME_TOKEN'))")
-    launch = python_launch(Path(sys.executable), file)
-    as_case = run_workload(launch, fixed_schedule(1), Limits(30, 10**9))
+    as_case, _ = measure(
+        Path(sys.executable),
+        Workload(file, own=False),
+        FixedSchedule(1),
+        Limits(30, 10**9),
+        Cache(),
+    )
     assert "ValueError: None" in as_case.reason
     found = project.json("check", file, code=3, env=dict(os.environ))
     assert "ValueError: made-up" in found["reason"]

@@ -6,9 +6,9 @@ import re
 import pytest
 from support import ROOT
 
-from leakbench.catalog import REPORTED, Catalog
-from leakbench.results.account import report_case
-from leakbench.results.asv_export import export_reports
+from leakbench.catalog import Catalog
+from leakbench.results.account import account_of
+from leakbench.results.asv_export import export_accounts
 from leakbench.results.store import Store
 
 CATALOG = Catalog([ROOT / "cases"])
@@ -16,27 +16,26 @@ RESULTS = ROOT / "results"
 
 
 def reference(name):
-    return report_case(CATALOG.case(name), Store([RESULTS]), "reference")
+    return account_of(CATALOG.case(name), Store([RESULTS]), "reference")
 
 
 @pytest.mark.parametrize("name", CATALOG.names)
 def test_every_run_is_stored_current_and_as_expected(name):
     case = CATALOG.case(name)
-    [machine] = reference(name).machines
+    account = reference(name)
     assert any(variant.role == "control" for variant in case.variants.values())
     assert (case.folder / "README.md").is_file()
-    for pin in case.pins:
-        for variant in pin.variants:
-            result = machine.result(pin.name, variant.name)
-            if result is None:  # a scheduled run adds pins, but not to the reference
-                assert case.pins.index(pin) > case.pins.index(machine.results[-1].pin)
-                continue
-            found, run = result.measurement, result.stored.trace.run
-            assert not found.stale, found
-            if run.status == "no-hardware" or run.unreachable:
-                continue
-            assert found.reproduced is not None or run.status != "ok", found
-            assert case.expects(pin, variant) in (None, found.reproduced), found
+    newest = case.pins.index(account.results[-1].pin)
+    for cell in (cell for track in account.tracks.values() for cell in track.cells):
+        if cell.result is None:  # a scheduled run adds pins, but not to the reference
+            assert case.pins.index(cell.pin) > newest, (cell.pin, cell.variant.name)
+            continue
+        found, run = cell.result.measurement, cell.result.stored.trace.run
+        assert not found.stale, found
+        if not ((cell.variant.gpu and run.status == "no-hardware") or run.unreachable):
+            assert (run.status, found.later_failure) == ("ok", None), found
+            assert found.reproduced is not None, found
+            assert case.expects(cell.pin, cell.variant) in (None, found.reproduced), found
 
 
 @pytest.mark.parametrize(
@@ -48,12 +47,12 @@ def test_every_run_is_stored_current_and_as_expected(name):
     ],
 )
 def test_the_reports_boundaries(name, introduced, fixed):
-    [span] = reference(name).machines[0].affected(REPORTED)
+    [span] = reference(name).reported.spans
     assert (span.introduced, span.fixed, span.unmeasured) == (introduced, fixed, [])
 
 
 def test_asvs_committed_files_follow_from_the_traces(tmp_path):
-    export_reports([reference(name) for name in CATALOG.names], tmp_path)
+    export_accounts([reference(name) for name in CATALOG.names], tmp_path)
     for path in tmp_path.glob("reference/*.json"):
         committed = RESULTS / path.relative_to(tmp_path)
         assert committed.read_text() == path.read_text(), "run: python -m tools.export"

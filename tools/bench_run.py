@@ -11,7 +11,8 @@ from leakbench.catalog import REPORTED, Catalog, Pin
 from leakbench.environments.cache import Cache
 from leakbench.measuring.procfs import high_water
 from leakbench.measuring.runtimes.python import Python
-from leakbench.measuring.variables import workload_environ
+from leakbench.measuring.variables import workload_variables
+from leakbench.measuring.workload import Workload
 from leakbench.processes.tree import Descendants
 from leakbench.progress import SILENT
 from leakbench.units import format_bytes
@@ -51,7 +52,7 @@ def compare(pin: Pin, repeats: int, folder: Path) -> str:
     ours: list[str | Path] = [BIN / "leakbench", "run", pin.label, f"--variant={REPORTED}"]
     ours += ["--results", folder / "results"]
     with Python().prepare(variant.workload, variant.args, pin.lock, Cache(), SILENT) as launch:
-        env = workload_environ(launch, variant.env, folder, inherit=False)
+        env = workload_variables(launch, Workload.of(pin.case, variant), folder)
         bare = [launch.argv[0], "-s", "-c", _BARE, variant.workload, str(variant.steps)]
         peak = harness_peak(ours)  # also warms the file cache for both
         alone, measured = alternate(

@@ -2,18 +2,18 @@
 
 from leakbench.catalog import Catalog
 from leakbench.locations import REFERENCE, bundled_root
-from leakbench.results.account import report_case
-from leakbench.results.asv_export import export_reports
+from leakbench.results.account import account_of
+from leakbench.results.asv_export import export_accounts
 from leakbench.results.store import Store
 
 
 def main() -> None:
     results = bundled_root() / "results"
     cases = Catalog([bundled_root() / "cases"]).cases()
-    reports = [report_case(case, Store([results]), REFERENCE) for case in cases]
+    accounts = [account_of(case, Store([results]), REFERENCE) for case in cases]
     for path in (results / "benchmarks.json", *results.glob(f"{REFERENCE}/*.json")):
         path.unlink(missing_ok=True)
-    export_reports(reports, results)
+    export_accounts(accounts, results)
 
 
 if __name__ == "__main__":

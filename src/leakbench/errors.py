@@ -1,11 +1,16 @@
-"""Errors that reach the user as a message, never as a traceback."""
+"""Errors that reach the user as a message, and the exit code of each."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable
 
 EXIT_FOUND = 1
 EXIT_BAD_INPUT = 2
 EXIT_NO_ANSWER = 3
+EXIT_INTERNAL = 70  # EX_SOFTWARE. Python's own code for a crash is 1, which means a leak here.
+EXIT_INTERRUPTED = 130
+EXIT_CLOSED_PIPE = 141
 
 
 class LeakbenchError(Exception):
@@ -41,3 +46,19 @@ def unknown(what: str, name: str, known: Iterable[str]) -> LeakbenchError:
     near = containing[:5] or difflib.get_close_matches(name, names, n=3, cutoff=0.5)
     hint = f"Did you mean {', '.join(near)}?" if near else f"Choose from {', '.join(names)}."
     return LeakbenchError(f"unknown {what} '{name}'. {hint}")
+
+
+def failure_of(error: BaseException) -> tuple[str, int]:
+    """The message and the exit code for whatever ended a command."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. What was finished is stored.", EXIT_INTERRUPTED
+    if isinstance(error, BrokenPipeError):  # as under `head`; Python would write again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return "", EXIT_CLOSED_PIPE
+    if isinstance(error, LeakbenchError):
+        return f"error: {error}", error.exit_code
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if isinstance(error.filename, str) else ""
+        return f"error: {where}{error.strerror or error}", EXIT_BAD_INPUT
+    details = "".join(traceback.format_exception(error, limit=-12))
+    return f"{details}error: leakbench itself failed, so there is no answer.", EXIT_INTERNAL

@@ -1,5 +1,7 @@
 """How long work tells a front end what it is doing."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 
 class Progress:
     """Says nothing; front ends override it."""
@@ -9,6 +11,13 @@ class Progress:
 
     def detail(self, text: str) -> None:
         """Where the current stage is; replaced by the next call."""
+
+    def warn(self, text: str) -> None:
+        self.say(text)
+
+    def task(self, label: str) -> AbstractContextManager["Progress"]:
+        """The progress of one piece of the work."""
+        return nullcontext(self)
 
 
 SILENT = Progress()

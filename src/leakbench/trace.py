@@ -4,16 +4,19 @@ On disk it is JSON Lines: a header, then one sample a line. Not `.json`, as asv 
 """
 
 import datetime
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
 
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomic
+from leakbench.inputs import read_json
 
 FORMAT = 1
+MAX_BYTES = 2_000_000  # of a trace or an explanation; a case's trace takes a few thousand
 
 Status = Literal["ok", "capped", "crashed", "unbuildable", "no-hardware"]
 
@@ -23,25 +26,42 @@ class Sample(Struct, frozen=True, omit_defaults=True):
 
     step: int
     seconds: float = 0
+    elapsed: float = 0
     heap: int = 0
     native: int = 0
     mapped: int = 0
     children: int = 0
     files: int = 0
     reserved: int = 0
-    # All that is mapped outside malloc, whatever its kind. Only a check samples it.
     address_space: int | None = None
     rss: int = 0
     fds: int = 0
     threads: int = 0
+    references: int = 0
+    referenced_bytes: int = 0
     gpu: int | None = None
     device: int | None = None
+    shm: int | None = None
+    card: int | None = None
+    trimmed: int = 0
+    background: bool = False
+    timers: bool = False
+    collector_off: bool = False
+    unseen: str | None = None
     counters: dict[str, float] = {}
 
     @property
     def live(self) -> int:
         """Host memory in use, whatever the allocator has or has not given back."""
         return self.heap + self.native + self.mapped + self.children + self.files
+
+
+class BoundedCache(Struct, frozen=True):
+    """A container that declares its bound, and was still filling."""
+
+    name: str
+    entries: int  # its bound
+    bytes: int  # when full, by the size of the entries that it had
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,6 +76,9 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     wall_seconds: float = 0
     # What the environment held in place of something that its lock names, in words.
     substitutions: list[str] = []
+    caches: list[BoundedCache] = []
+    lost: list[str] = []  # the types of the inputs whose references were lost
+    collectable: int | None = None  # what a collection freed, if the workload had turned it off
     samples: list[Sample] = []
 
 
@@ -84,7 +107,7 @@ class Trace(Struct, frozen=True, kw_only=True):
     pin: str
     variant: str
     machine: Machine
-    date: datetime.datetime
+    date: Annotated[datetime.datetime, msgspec.Meta(tz=True)]
     leakbench: str
     fingerprint: Fingerprint
     run: Run
@@ -107,13 +130,15 @@ def write_trace(path: Path, trace: Trace) -> None:
 
 def read_trace(path: Path) -> Trace:
     try:
-        first, _, rest = path.read_bytes().removeprefix(b"\xef\xbb\xbf").partition(b"\n")
+        first, _, rest = read_json(path, MAX_BYTES).partition("\n")
         header = msgspec.json.decode(first, type=dict)
         if header["format"] != FORMAT:
             raise DamagedTrace(f"{path} has format {header['format']}; upgrade leakbench.")
         samples = _SAMPLES.decode_lines(rest)
         if header["run"]["samples"] != len(samples):
             raise ValueError("samples are missing")
+        if any(not 0 <= a.step <= b.step for a, b in pairwise(samples)):
+            raise ValueError("its samples are out of order")
         header["run"]["samples"] = samples
         return msgspec.convert(header, Trace)
     except (OSError, ValueError, KeyError, TypeError, msgspec.MsgspecError) as error:

@@ -1,33 +1,127 @@
-"""Results in words, the same in the terminal and on the dashboard."""
+"""Results in words: one phrase for one fact, in the terminal, in JSON and on the dashboard."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from leakbench.catalog import Case
+from leakbench.catalog import Case, Variant
+from leakbench.results.account import Cell, State, Track
 from leakbench.results.measurement import Measurement
-from leakbench.units import format_quantity
-from leakbench.verdict.ranges import Affected, affected_ranges
+from leakbench.results.outcome import Outcome
+from leakbench.text import counted, sentence
+from leakbench.trace import BoundedCache
+from leakbench.units import format_bytes, format_quantity
+from leakbench.verdict.finding import Channel
+from leakbench.verdict.ranges import Affected
 
 NOT_MEASURED = "not measured"
+STATES: dict[State, str] = {
+    "open": "No fix seen",
+    "fixed": "Fixed",
+    "absent": "Not reproduced",
+    "bounded": "Bounded cache",
+    "incomplete": "Not settled",
+    "model": "Model only",
+    "gpu": "GPU only",
+    "unmeasured": "Not measured",
+}
+# The name of each channel, and its unit.
+CHANNELS: dict[Channel, tuple[str, str]] = {
+    "memory": ("live memory", "bytes"),
+    "heap": ("memory in malloc and Python objects", "bytes"),
+    "mapped": ("memory in mappings outside malloc", "bytes"),
+    "children": ("memory in child processes", "bytes"),
+    "files": ("memory in in-memory files", "bytes"),
+    "shm": ("memory in closed files under /dev/shm", "bytes"),
+    "address_space": ("mapped address space", "bytes"),
+    "gpu": ("GPU memory", "bytes"),
+    "device": ("GPU memory, by the driver's count,", "bytes"),
+    "card": ("GPU memory, by the whole card's count,", "bytes"),
+    "fds": ("open descriptors", ""),
+    "threads": ("threads and processes", ""),
+    "references": ("lost references to the inputs", ""),
+}
 
 _VERBS = {"leak": "leaks", "churn": "churns", "bounded-cache": "keeps growing"}
+_MOST_LISTED = 5
 
 
-def summary(case: Case, answers: Sequence[tuple[str, bool | None]]) -> str:
-    """For example "introduced in 0.8.0, fixed in 1.5.0"."""
-    measured = [pin for pin, answer in answers if answer is not None]
-    if not measured:
+def verdict(outcome: Outcome, step: str = "step") -> str:
+    """What follows the verdict's word, such as "live memory up 2 kB per step, still at step 90"."""
+    if outcome.channel is None or outcome.spread is None:
+        return f"no {step} was sampled"
+    name, unit = CHANNELS[outcome.channel]
+    if outcome.verdict == "growing":
+        rate = format_quantity(outcome.growth_per_step or 0, unit)
+        pace = "more slowly than before, " * outcome.slowing
+        if outcome.background and outcome.growth_per_second:  # it may follow the clock
+            per_second = format_quantity(outcome.growth_per_second, unit)
+            rate = f"{per_second} per second, or {rate}"
+        return f"{name} up {rate} per {step}, {pace}still at {step} {outcome.steps:,}"
+    if outcome.verdict == "inconclusive":
+        subject = name if unit else f"the number of {name}"
+        question = "levels off" if outcome.slowing else "keeps growing"
+        undecided = f"{counted(outcome.steps, step)} did not show whether {subject} {question}"
+        return outcome.unseen or undecided
+    bound = format_quantity(max(outcome.spread[1], 0.001), unit)
+    window = f"from {step} {outcome.since_step:,} to {outcome.steps:,}"
+    level = f"no growth above {bound} per {step} {window}"
+    if outcome.caches:
+        return f"{_bounded(outcome.caches[0])}; apart from what is bounded, {level}"
+    rise = f"{name} rose by {format_bytes(outcome.gained_bytes or 0)}, then "
+    return rise + level if outcome.verdict == "plateau" else level
+
+
+def _bounded(cache: BoundedCache) -> str:
+    entries = counted(cache.entries, "entry")
+    return f"{cache.name} is bounded at {entries}, about {format_bytes(cache.bytes)}"
+
+
+def notes(outcome: Outcome) -> Iterator[str]:
+    """What else there is to know of a run, a sentence each."""
+    for cache in outcome.caches[outcome.grows is False : _MOST_LISTED]:
+        yield f"{sentence(_bounded(cache))}. It was kept from filling, and is not in the rate."
+    if outcome.lost:
+        yield (
+            f"Each step adds a reference to its input ({', '.join(outcome.lost)}) that nothing"
+            " holds. That takes no memory here, but a program would lose each input it passes."
+        )
+    if outcome.grows and outcome.collectable_bytes:
+        yield (
+            "The workload has turned the garbage collector off. A collection, gc.collect(),"
+            f" would free {format_bytes(outcome.collectable_bytes)}."
+        )
+    if outcome.grows and outcome.channel == "shm":
+        yield "The files are still there, and hold memory until they are deleted."
+    if outcome.fragmentation:
+        yield (
+            "RSS grew by more than live bytes did: fragmentation, first writes to a mapping of"
+            " fixed size, or copy-on-write in forked workers. That is not a leak."
+        )
+
+
+def answer(reproduced: bool | None) -> str:
+    return {True: "reproduced", False: "not reproduced", None: "no answer"}[reproduced]
+
+
+def summary(track: Track) -> str:
+    """For example "introduced in 0.8.0, fixed in 1.5.0". It names every pin without an answer."""
+    if not track.answered:
         return NOT_MEASURED
-    spans = affected_ranges(answers)
-    kind = case.spec.problem.kind
-    if spans:
-        text = "; ".join(_span(span, _VERBS[kind], answers[-1][0]) for span in spans)
-        if len(measured) == 1:
-            text = f"present in {measured[0]} (the only version measured)"
-        return f"churn, not a leak: {text}" if kind == "churn" else text
-    where = measured[0] if len(measured) == 1 else f"any of {len(measured)} measured versions"
-    if kind == "bounded-cache":
-        return f"a bounded cache, not a leak: no lasting growth in {where}"
-    return f"not reproduced in {where}"
+    kind = track.case.spec.problem.kind
+    first, count = track.answered[0].pin.name, len(track.answered)
+    where = first if count == 1 else f"any of {count} measured versions"
+    doubts = [_gaps(track), _disputes(track)]
+    if track.spans:
+        newest = track.case.pins[-1].name
+        text = "; ".join(_span(span, _VERBS[kind], newest) for span in track.spans)
+        text = f"present in {first} (the only version measured)" if count == 1 else text
+        text = f"churn, not a leak: {text}" if kind == "churn" else text
+    elif any(doubts):
+        text = f"not settled: absent from {listed([cell.pin.name for cell in track.answered])}"
+    elif kind == "bounded-cache":
+        text = f"a bounded cache, not a leak: no lasting growth in {where}"
+    else:
+        text = f"not reproduced in {where}"
+    return "; ".join(filter(None, [text, *doubts]))
 
 
 def _span(span: Affected, verb: str, newest: str) -> str:
@@ -36,15 +130,49 @@ def _span(span: Affected, verb: str, newest: str) -> str:
     else:
         start = f"present in {span.first} (the oldest measured)"
     if span.fixed:
-        end = f"fixed in {span.fixed}"
-    elif span.last == newest:
-        end = f"still {verb} in the newest ({newest})"
-    else:
-        end = f"no fix seen up to {span.last} (the newest measured)"
-    if len(span.unmeasured) > 5:
-        return f"{start}, {end}; no answer at {len(span.unmeasured)} pins in between"
-    gap = f"; no answer at {', '.join(span.unmeasured)}" if span.unmeasured else ""
-    return f"{start}, {end}{gap}"
+        return f"{start}, fixed in {span.fixed}"
+    if span.last == newest:
+        return f"{start}, still {verb} in the newest ({newest})"
+    return f"{start}, no fix seen up to {span.last} (the newest measured)"
+
+
+def _gaps(track: Track) -> str:
+    near = [pin for span in track.spans for pin in span.unmeasured]
+    others = [cell.pin.name for cell in track.unanswered if cell.pin.name not in near]
+    places = [f"{listed(near)} (the change may lie there)"] * bool(near)
+    places += [listed(others)] * bool(others)
+    return f"no answer at {' or at '.join(places)}" if places else ""
+
+
+def _disputes(track: Track) -> str:
+    pins = [cell.pin.name for cell in track.disputed]
+    return f"machines disagree at {listed(pins)}" if pins else ""
+
+
+def dispute(cell: Cell) -> str:
+    return (
+        f"{answer(cell.answer)} on {cell.machine},"
+        f" but {answer(not cell.answer)} on {', '.join(cell.disagreeing)}"
+    )
+
+
+def listed(pins: Sequence[str]) -> str:
+    if len(pins) <= _MOST_LISTED:
+        return ", ".join(pins)
+    return f"{len(pins)} pins from {pins[0]} to {pins[-1]}"
+
+
+def machines(track: Track) -> str:
+    """Whose answers these are, such as "reference, and github at 2.8.0"."""
+    first, *others = track.machines or [""]
+    for name in others:
+        pins = [cell.pin.name for cell in track.cells if cell.machine == name]
+        first += f", and {name} at {listed(pins)}"
+    return first
+
+
+def stand_in(variant: Variant) -> str:
+    return "a model, not the library" if variant.model else "on a GPU" if variant.gpu else ""
 
 
 def metric_text(case: Case, name: str, value: float) -> str:
@@ -62,5 +190,18 @@ def why_no_answer(case: Case, measurement: Measurement) -> str | None:
     if measurement.status != "ok":
         return f"{measurement.status}: {measurement.reason}"
     if measurement.metrics[case.spec.problem.metric] is None:
-        return f"the workload's counters() gave no '{case.spec.problem.metric}'"
-    return f"inconclusive: {measurement.steps:,} steps did not show whether the growth lasts"
+        return f"inconclusive: the workload's counters() gave no '{case.spec.problem.metric}'"
+    if measurement.unseen:
+        return f"inconclusive: {measurement.unseen}"
+    steps = counted(measurement.steps, case.spec.step_name)
+    return f"inconclusive: {steps} did not show whether the growth lasts"
+
+
+def why_unanswered(cell: Cell) -> str | None:
+    if cell.damaged and cell.answer is None:
+        return "damaged: its result file cannot be read"
+    return why_no_answer(cell.pin.case, cell.result.measurement) if cell.result else "not run"
+
+
+def substituted(substitutions: Sequence[str]) -> str:
+    return f"measured with substitutions: {'; '.join(text.rstrip('.') for text in substitutions)}"

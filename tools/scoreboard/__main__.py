@@ -12,7 +12,9 @@ from tools.scoreboard.entries import read_entries
 from tools.scoreboard.report import report
 
 _WORKLOADS = Path(__file__).parents[2] / "tests/workloads"
-_DEFAULT = [_WORKLOADS / name for name in ("calibration", "public-reports", "hard")]
+_DEFAULT = [
+    _WORKLOADS / name for name in ("calibration", "public-reports", "hard", "real-programs")
+]
 
 
 @click.command()
@@ -45,7 +47,8 @@ def main(
         if trial.key in records or (seconds is not None and time.monotonic() - start >= seconds):
             continue
         record = records[trial.key] = trials.perform(trial)
-        print(f"{trial.key}: {record.answer or record.step_seconds}", file=sys.stderr)
+        said = record.answer and (record.answer.label, record.answer.rate, record.answer.seconds)
+        print(f"{trial.key}: {said or record.step_seconds}", file=sys.stderr)
         if log:
             trials.append_record(log, record)
     done = [(trial, records[trial.key]) for trial in planned if trial.key in records]

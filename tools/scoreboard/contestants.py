@@ -1,6 +1,5 @@
 """How each tool is asked about one workload."""
 
-import json
 import os
 import sys
 import tempfile
@@ -9,10 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
-from leakbench.environments.interpreter import interpreter
+from leakbench.environments.cache import Cache
+from leakbench.environments.interpreter import Interpreter
 from leakbench.processes.supervised import Supervised
+from leakbench.results.outcome import outcome_of
+from leakbench.trace import Run
 from tools.scoreboard.entries import Entry
 
 CUT_OFF = 90
@@ -23,7 +26,7 @@ _PACKAGES = {
     "pytest-memray": ("pytest-memray<=1.11.0",),  # older Pythons get the last that supports them
 }
 TOOLS = tuple(_PACKAGES)
-_LABELS = {"growing": "leak", "flat": "clean", "plateau": "clean"}
+_LABELS = {True: "leak", False: "clean", None: "inconclusive"}
 
 
 class Answer(Struct, frozen=True):
@@ -32,11 +35,11 @@ class Answer(Struct, frozen=True):
     verdict: str | None = None
     resource: str | None = None
     rate: float | None = None
-    steps: int | None = None
+    run: Run | None = None
 
 
 def environment(tool: str, entry: Entry) -> AbstractContextManager[Path]:
-    return interpreter(entry.python, [*entry.requirements, *_PACKAGES[tool]])
+    return Interpreter(entry.python, [*entry.requirements, *_PACKAGES[tool]]).executable(Cache())
 
 
 def ask(tool: str, entry: Entry) -> Answer:
@@ -46,8 +49,7 @@ def ask(tool: str, entry: Entry) -> Answer:
         env = {"WORKLOAD": str(entry.file), "RESULT": str(result), "TMPDIR": scratch}
         argv: list[str | Path]
         if tool == "leakbench":
-            argv = ["sh", "-c", 'exec "$@" > "$RESULT"', "sh", sys.executable, "-m", "leakbench"]
-            argv += ["check", entry.file, "--python", python, "--json"]
+            argv = [*driver(Path(sys.executable), "with_leakbench"), python]
         else:
             # psleak's documentation asks for these; the first also shows memray each object.
             env |= {"PYTHONMALLOC": "malloc", "PYTHONUNBUFFERED": "1"}
@@ -58,10 +60,13 @@ def ask(tool: str, entry: Entry) -> Answer:
         return Answer("cut off" if seconds >= CUT_OFF else "failed", seconds)
     if tool != "leakbench":
         return Answer(text, seconds)
-    found = json.loads(text)
-    label = _LABELS.get(found["verdict"], "inconclusive") if found["status"] == "ok" else "failed"
-    keys = ("verdict", "resource", "growth_per_step", "steps")
-    return Answer(label, seconds, *(found[key] for key in keys))
+    return answer_of(msgspec.json.decode(text, type=Run), seconds)
+
+
+def answer_of(run: Run, seconds: float) -> Answer:
+    found = outcome_of(run)
+    label = _LABELS[found.grows] if found.status == "ok" else "failed"
+    return Answer(label, seconds, found.verdict, found.resource, found.growth_per_step, run)
 
 
 def driver(python: Path, name: str) -> list[str | Path]:

@@ -18,16 +18,19 @@ class Entry:
     name: str
     file: Path
     truth: Label
-    resource: str
+    resource: str | None  # None takes any
     planted: float | None = None  # bytes per step
     python: str | None = None
     requirements: tuple[str, ...] = ()
 
 
 class _Planted(msgspec.Struct):
-    verdict: Label
-    resource: str = "memory"
+    verdict: Label | None = None
+    truth: Label | None = None  # another name for `verdict`
+    resource: str | None = None
     bytes_per_step: float | None = None
+    python: str | None = None
+    requirements: list[str] | None = None
 
 
 class _Report(msgspec.Struct):
@@ -56,16 +59,20 @@ def read_entries(folder: Path) -> list[Entry]:
 def _planted(group: str, truth: Path) -> Iterator[Entry]:
     for name, known in msgspec.json.decode(truth.read_bytes(), type=dict[str, _Planted]).items():
         file = truth.with_name(f"{name}.py")
-        # These have no list of requirements, and numpy is all that they may import.
-        needs = ("numpy==2.4.6",) if "numpy" in file.read_text() else ()
-        yield Entry(
-            group, name, file, known.verdict, known.resource, known.bytes_per_step, None, needs
-        )
+        label = known.verdict or known.truth
+        if label is None:
+            raise LeakbenchError(f"{truth}: {name} has no verdict.")
+        numpy = ["numpy==2.4.6"] * ("numpy" in file.read_text())
+        needs = tuple(numpy if known.requirements is None else known.requirements)
+        resource = known.resource or (known.verdict and "memory")
+        yield Entry(group, name, file, label, resource, known.bytes_per_step, known.python, needs)
 
 
 def _reported(group: str, truth: Path) -> Iterator[Entry]:
     report = msgspec.json.decode(truth.read_bytes(), type=_Report)
     for version, label in report.versions.items():
-        needs = (f"{report.package}=={version}", *report.extra_requirements)
+        python, needs = report.python, (f"{report.package}=={version}", *report.extra_requirements)
+        if report.package == "python":
+            python, needs = version, needs[1:]
         name, file = f"{truth.parent.name}@{version}", truth.with_name("workload.py")
-        yield Entry(group, name, file, label, report.resource, None, report.python, needs)
+        yield Entry(group, name, file, label, report.resource, None, python, needs)

@@ -36,7 +36,9 @@ def report(done: Done) -> str:
 
 def is_right(entry: Entry, answer: Answer) -> bool:
     """A tool that names what grows must name the right thing."""
-    return answer.label == entry.truth and answer.resource in (None, entry.resource)
+    return answer.label == entry.truth and (
+        answer.resource is None or entry.resource in (None, answer.resource)
+    )
 
 
 def _table(title: str, header: list[str], rows: Iterator[list[object]]) -> str:

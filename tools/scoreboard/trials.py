@@ -1,9 +1,10 @@
 """The scoreboard's runs, and the file that lets a long one be done in pieces."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tools.scoreboard.overhead import seconds_per_step
 
 PARTS = ("accuracy", "overhead", "repeats")
 REPEATS = 5
+_SHM = Path("/dev/shm")
 _ROUNDS = 3
 # From an empty step to one of tens of microseconds; and a leak that slows each collection.
 _TIMED = ("noop", "lru_1000", "malloc_1k", "cycles", "fragmentation", "kept_instances")
@@ -59,6 +61,7 @@ def perform(trial: Trial) -> Record:
         if trial.part == "repeats":
             stack.enter_context(Supervised([sys.executable, "-c", "while 1: pass"], {}, Path("/")))
         try:
+            stack.enter_context(_without_leftovers())
             if trial.part == "overhead":
                 step_seconds = seconds_per_step(trial.entry)
             else:
@@ -67,6 +70,17 @@ def perform(trial: Trial) -> Record:
             print(error, file=sys.stderr)
             answer = Answer("unbuildable", 0)
     return Record(trial.key, round(os.getloadavg()[0], 1), answer, step_seconds)
+
+
+@contextmanager
+def _without_leftovers() -> Iterator[None]:
+    """A workload that leaks into /dev/shm names its files so that they can be removed."""
+    before = set(_SHM.glob("leak-example-*"))
+    try:
+        yield
+    finally:
+        for path in set(_SHM.glob("leak-example-*")) - before:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def read_records(log: Path) -> dict[str, Record]:

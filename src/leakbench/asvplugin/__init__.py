@@ -3,6 +3,14 @@
 
 def setup() -> None:
     """asv calls this when it loads the plugin."""
-    from leakbench.asvplugin import hooks
+    import sys
 
-    hooks.install()
+    from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError
+
+    try:
+        from leakbench.asvplugin import hooks
+
+        hooks.install()
+    except (AttributeError, ImportError, LeakbenchError) as error:
+        print(f"error: leakbench's plugin does not fit this asv: {error}", file=sys.stderr)
+        sys.exit(EXIT_BAD_INPUT)

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from leakbench import wording
-from leakbench.catalog import Case
 from leakbench.catalog.lookup import load_case
 from leakbench.results import asv_export
 from leakbench.results.measurement import evaluate
+from leakbench.text import printable
 from leakbench.trace import read_trace
 
 CASES_VARIABLE = "LEAKBENCH_ASV_CASES"
@@ -21,14 +21,16 @@ def benchmark_classes() -> dict[str, type]:
     """For the cases that the plugin is running, so that the others cost no time."""
     if CASES_VARIABLE not in os.environ:
         sys.exit("These benchmarks need leakbench's asv plugin, and its environment type.")
-    cases = [load_case(Path(folder)) for folder in json.loads(os.environ[CASES_VARIABLE])]
-    return {f"Case_{asv_export.class_name(case.name)}": _benchmark_class(case) for case in cases}
+    homes = json.loads(os.environ[CASES_VARIABLE])
+    return {f"Case_{name}": _benchmark_class(name, Path(home)) for name, home in homes.items()}
 
 
-def _benchmark_class(case: Case) -> type:
+def _benchmark_class(name: str, home: Path) -> type:
+    case = load_case(home)
+    case.asv_name = name
     methods = {f"track_{one.figure}": _method(one) for one in asv_export.benchmarks_of(case)}
     shared = {"param_names": ["variant"], "version": asv_export.benchmark_version(case)}
-    return type(asv_export.class_name(case.name), (), methods | shared)
+    return type(name, (), methods | shared)
 
 
 def _method(benchmark: asv_export.Benchmark) -> Callable[[object, str], float]:
@@ -40,7 +42,7 @@ def _method(benchmark: asv_export.Benchmark) -> Callable[[object, str], float]:
         measurement = evaluate(case.pin(trace.pin), case.variants[variant], trace)
         value = benchmark.value(measurement, trace.run)
         if value is None:
-            sys.exit(wording.why_no_answer(case, measurement))
+            sys.exit(printable(wording.why_no_answer(case, measurement) or ""))
         return value
 
     vars(track).update(

@@ -35,7 +35,7 @@ class PinEnvironment(Environment):
         self.repo, self.commit = repo, commit_hash
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
-        folders = json.dumps([str(case.home) for case in self.cases])
+        folders = json.dumps({case.asv_name: str(case.home) for case in self.cases})
         ours = {CASES_VARIABLE: folders, TRACES_VARIABLE: self.traces}
         kwargs["env"] = {**kwargs.get("env", os.environ), **ours}
         return util.check_output([sys.executable, *args], **kwargs)

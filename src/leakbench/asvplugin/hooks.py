@@ -1,9 +1,7 @@
 """The few places where asv offers no extension point, and its functions are wrapped instead."""
 
 import functools
-import os
 import signal
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -20,14 +18,16 @@ from leakbench import host
 from leakbench.asvplugin.measuring import Measurer
 from leakbench.asvplugin.repo import PinRepo
 from leakbench.catalog import Catalog, Pin
-from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError
+from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, failure_of
 from leakbench.locations import bundled_root
 from leakbench.reporters import site
 from leakbench.results import asv_export
-from leakbench.results.account import report_case
+from leakbench.results.account import account_of
+from leakbench.results.asv_wrapping import stock_function, swap
 from leakbench.results.machine import describe_machine, machine_name
 from leakbench.results.store import Store
 from leakbench.tasks.run.plan import plan
+from leakbench.text import printable
 
 Stock = Callable[..., Any]
 
@@ -35,50 +35,46 @@ Stock = Callable[..., Any]
 def install() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The export writes these, from the traces.
-    Results.load_data = Machine.save = Benchmarks.save = lambda *_: None
+    for owner, name in ((Results, "load_data"), (Machine, "save"), (Benchmarks, "save")):
+        swap(owner, name, lambda *_: None)
     _wrap(Machine, "load", _load_machine)
     _wrap(Benchmarks, "discover", _discover)
-    _wrap(run.Run, "run_from_conf_args", _run)
-    _wrap(continuous.Continuous, "run_from_conf_args", _continuous)
-    _wrap(compare.Compare, "run_from_conf_args", _compare)
-    _wrap(show.Show, "run_from_conf_args", _read_export)
-    _wrap(publish.Publish, "run_from_conf_args", _publish)
-    for command in (run.Run, continuous.Continuous, find.Find):
-        _wrap(command, "run_from_conf_args", _with_measurer)
+    special = {
+        run.Run: _run,
+        continuous.Continuous: _continuous,
+        find.Find: _find,
+        compare.Compare: _compare,
+        show.Show: _read_export,
+        publish.Publish: _publish,
+    }
     for command in util.iter_subclasses(Command):
-        _wrap(command, "run_from_conf_args", _without_tracebacks)
+        _wrap(command, "run_from_conf_args", functools.partial(_command, special.get(command)))
 
 
 def _wrap(owner: type, name: str, wrapper: Stock) -> None:
-    setattr(owner, name, staticmethod(functools.partial(wrapper, getattr(owner, name))))
+    swap(owner, name, staticmethod(functools.partial(wrapper, stock_function(owner, name))))
 
 
-def _without_tracebacks(stock: Stock, conf: Any, args: Any) -> Any:
-    """Not asv's exit code for errors, 1, which a gate would take for a leak."""
+def _command(special: Stock | None, stock: Stock, conf: Any, args: Any) -> Any:
+    """Never asv's exit code for errors, 1, which a gate would take for a leak."""
     try:
-        return stock(conf, args)
-    except BrokenPipeError:  # as under `head`; asv would write again on its way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except (LeakbenchError, OSError) as error:
-        log.error(str(error))
-        return getattr(error, "exit_code", EXIT_BAD_INPUT)
-    except KeyboardInterrupt:
-        log.error("Interrupted. Finished pins are stored.")
-        return 130
+        code = special(stock, conf, args) if special else stock(conf, args)
+    except (Exception, KeyboardInterrupt) as error:
+        user = isinstance(error, util.UserError)
+        message, code = failure_of(LeakbenchError(str(error)) if user else error)
+        if message:
+            log.error(printable(message.removeprefix("error: ")))
+        return code
+    # `continuous` gives True for a figure that got worse.
+    return EXIT_BAD_INPUT if code == 1 and code is not True else code
 
 
-def _with_measurer(stock: Stock, conf: Any, args: Any) -> Any:
-    measurer = Measurer(run.run_benchmarks, _store(conf))
-    run.run_benchmarks = find.run_benchmarks = measurer.run_benchmarks
-    Results.save = lambda self, _: measurer.save(self.commit_hash)
-    code = stock(conf, args)
-    if args.func.__self__ is find.Find and not code and not measurer.saw_change():
-        log.warning(
-            "asv find always names a commit, but the reported problem neither starts nor stops"
-            " among those it measured. `leakbench bisect` checks both ends first."
-        )
-    return code
+def _measurer(conf: Any) -> Measurer:
+    measurer = Measurer(stock_function(run, "run_benchmarks"), _store(conf))
+    for module in (run, find):
+        swap(module, "run_benchmarks", measurer.run_benchmarks)
+    swap(Results, "save", lambda self, _: measurer.save(self.commit_hash))
+    return measurer
 
 
 def _store(conf: Any) -> Store:
@@ -115,13 +111,33 @@ def _run(stock: Stock, conf: Any, args: Any) -> Any:
         conf.branches = repo.heads()
     elif args.range == "TAGS":
         args.range = "--no-walk --tags" if repo.upstream else "ALL"
+    _measurer(conf)
     return stock(conf, args)
 
 
 def _continuous(stock: Stock, conf: Any, args: Any) -> Any:
-    repo = PinRepo(conf.repo)
-    _same_case(repo, args.branch, args.base or args.branch)
-    return stock(conf, args)
+    _same_case(PinRepo(conf.repo), args.branch, args.base or args.branch)
+    measurer = _measurer(conf)
+    code = stock(conf, args)
+    # To asv a skip is no change, and would pass the gate.
+    if not code and (open_pins := [pin.label for pin in measurer.unanswered()]):
+        raise LeakbenchError(f"there is no answer at {' and '.join(open_pins)}.")
+    return code
+
+
+def _find(stock: Stock, conf: Any, args: Any) -> Any:
+    measurer, repo = _measurer(conf), PinRepo(conf.repo)
+    if code := stock(conf, args):
+        return code
+    # asv never looks at the range's start, nor at every pin in it.
+    start = args.range.rpartition("..")[0].rstrip(".")
+    names = [*repo.get_hashes_from_range(args.range), *filter(None, [start])]
+    if not measurer.saw_change(list(map(repo.pin, names))):
+        log.warning(
+            "asv find always names a commit, but the reported problem neither starts nor stops"
+            " among those that have an answer. `leakbench bisect` checks both ends first."
+        )
+    return code
 
 
 def _same_case(repo: PinRepo, first: str, second: str) -> list[Pin]:
@@ -137,9 +153,9 @@ def _compare(stock: Stock, conf: Any, args: Any) -> Any:
     pins = _same_case(repo, args.revision1, args.revision2)
     pins[0].case.pins = list(dict.fromkeys(pins))  # a commit on a side branch is not among them
     having = [
-        machine.name
-        for machine in report_case(pins[0].case, _store(conf)).machines
-        if set(pins) <= {result.pin for result in machine.results}
+        own.machine
+        for own in account_of(pins[0].case, _store(conf)).machines
+        if set(pins) <= {result.pin for result in own.results}
     ]
     if args.machine is None and having:
         args.machine = machine_name() if machine_name() in having else having[0]
@@ -151,11 +167,11 @@ def _read_export(stock: Stock, conf: Any, args: Any, catalog: Catalog | None = N
     """Read a fresh export, so that a stale value is never shown and bundled results are."""
     store = _store(conf)
     catalog = catalog or Catalog.at(Path(conf.repo))
-    reports = [report_case(case, store) for case in catalog.cases()]
+    accounts = [account_of(case, store) for case in catalog.cases()]
     for message in store.damaged.values():
-        log.warning(message)
+        log.warning(printable(message))
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        asv_export.export_reports(reports, Path(folder))
+        asv_export.export_accounts(accounts, Path(folder))
         conf.results_dir = folder
         return stock(conf, args)
 
@@ -167,5 +183,5 @@ def _publish(stock: Stock, conf: Any, args: Any) -> int:
         Catalog.at(Path(conf.repo)), _store(conf), Path(args.html_dir or conf.html_dir)
     )
     for problem in problems:
-        log.warning(problem)
+        log.warning(printable(problem))
     return EXIT_BAD_INPUT if problems else 0

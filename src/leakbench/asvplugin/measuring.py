@@ -1,28 +1,30 @@
 """Measures a pin once for all the benchmarks that asv is about to run on it."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from asv.console import log
 
 from leakbench.asvplugin.environment import PinEnvironment
-from leakbench.catalog import Pin, Variant
+from leakbench.catalog import REPORTED, Pin, Variant
 from leakbench.catalog.commits import CommitPin
 from leakbench.environments.cache import Cache
 from leakbench.progress import Progress
 from leakbench.results import asv_export
+from leakbench.results.account import load_cell
 from leakbench.results.machine import describe_machine
 from leakbench.results.measurement import evaluate
 from leakbench.results.store import Store
 from leakbench.tasks.run.pins import measure, record
+from leakbench.text import printable
 from leakbench.trace import Trace, write_trace
 
 
 class _Log(Progress):
     def say(self, text: str) -> None:
-        log.info(text)
+        log.info(printable(text))
 
 
 class Measurer:
@@ -64,14 +66,30 @@ class Measurer:
                 for trace in traces.values():
                     record(self.store, pin, trace)
 
-    def saw_change(self) -> bool:
-        """Whether some variant reproduced at one pin and not at another."""
-        answers = {
-            (name, evaluate(pin, pin.case.variants[name], trace).reproduced)
+    def unanswered(self) -> list[Pin]:
+        """Those at which the report's own run was measured, and gave no answer."""
+        return [
+            pin
             for pin, traces in self._traces.items()
-            for name, trace in traces.items()
-        }
+            if REPORTED in traces and self._answer(pin, pin.case.variants[REPORTED]) is None
+        ]
+
+    def saw_change(self, pins: Sequence[Pin]) -> bool:
+        """Whether some variant reproduces at one of them and not at another, now or as stored."""
+        machines = self.store.machines(pins[0].case.name)
+        answers = set()
+        for pin in pins:
+            for variant in pin.variants:
+                answer = self._answer(pin, variant)
+                stored = load_cell(self.store, machines, pin, variant).answer
+                answers.add((variant.name, stored if answer is None else answer))
         return any(answer and (name, False) in answers for name, answer in answers)
+
+    def _answer(self, pin: Pin, variant: Variant) -> bool | None:
+        """Of this command's own run. asv reads the catalog several times, so pins go by id."""
+        traces = next((t for other, t in self._traces.items() if other.commit == pin.commit), {})
+        trace = traces.get(variant.name)
+        return evaluate(pin, variant, trace).reproduced if trace else None
 
     def _trace(self, pin: Pin, variant: Variant, machine: str) -> Trace:
         traces = self._traces.setdefault(pin, {})
@@ -81,6 +99,6 @@ class Measurer:
             with log.indent():
                 trace = measure(pin, variant, describe_machine(machine), Cache(), _Log())
                 if trace.run.status != "ok":
-                    log.warning(f"{trace.run.status}: {trace.run.reason}")
+                    log.warning(printable(f"{trace.run.status}: {trace.run.reason}"))
             traces[variant.name] = trace
         return traces[variant.name]

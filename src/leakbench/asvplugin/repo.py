@@ -23,14 +23,10 @@ class PinRepo(Repo):
     dvcs = "leakbench"
     _default_branch = "pins"
 
-    def __init__(self, url: str | Catalog, mirror_path: str = "") -> None:
+    def __init__(self, url: str, mirror_path: str = "") -> None:
         """`url` is the folder of cases that `ALL` covers. A bundled case runs when it is named."""
-        self._asks_git = not isinstance(url, Catalog)  # publishing needs no repository
-        if isinstance(url, Catalog):
-            self.catalog = self._own = url
-        else:
-            self.catalog = Catalog.at(Path(url))
-            self._own = Catalog([Path(url)]) if Catalog([Path(url)]).names else self.catalog
+        self.catalog = Catalog.at(Path(url))
+        self._own = Catalog([Path(url)]) if Catalog([Path(url)]).names else self.catalog
 
     @classmethod
     def url_match(cls, url: str) -> bool:
@@ -45,7 +41,7 @@ class PinRepo(Repo):
     @cached_property
     def upstream(self) -> Upstream | None:
         """The repository that git's names refer to, if `leakbench init --repo` has set one."""
-        names = self._own.commit_names if self._asks_git else []
+        names = self._own.commit_names
         if len(names) > 1:
             raise LeakbenchError(f"{' and '.join(names)} each need a folder of their own.")
         case = self.catalog.case(names[0]) if names else None
@@ -128,17 +124,6 @@ class PinRepo(Repo):
             branches = self.heads()[::-1]
         commits: list[str] = super().get_new_branch_commits(branches, existing)
         return commits
-
-    def get_revisions(self, commits: Iterable[str]) -> dict[str, int]:
-        wanted = set(commits)
-        return {commit: index for index, commit in enumerate(self._pins) if commit in wanted}
-
-    def get_tags(self) -> dict[str, str]:
-        """The labels of the x axis: the version alone, unless another case has it too."""
-        tags: dict[str, str] = {}
-        for commit, pin in self._pins.items():
-            tags[pin.label if pin.name in tags else pin.name] = commit
-        return tags
 
     def _parent(self, pin: Pin) -> Pin:
         index = pin.case.pins.index(pin)

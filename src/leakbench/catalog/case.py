@@ -17,11 +17,14 @@ from leakbench.units import parse_size
 
 REPORTED = "reported"
 RETAINED = "retained_bytes"
+RESIDENT = "resident_bytes"
 # Sampled for every workload, so a case can make one its problem without a counter.
 CHANNEL_METRICS = {
     RETAINED: Metric(unit="bytes", about="Live memory retained"),
     "fds": Metric(unit="descriptors", about="Descriptors left open"),
     "threads": Metric(unit="threads", about="Threads left running"),
+    "references": Metric(unit="references", about="References to the inputs lost"),
+    RESIDENT: Metric(unit="bytes", about="Resident memory gained", take="last"),
 }
 
 
@@ -41,7 +44,18 @@ class Variant:
     gpu: bool
     expect: tuple[Range, ...] | None
     budget: float
+    setup_budget: float
     max_memory: int
+    allocator: schema.Allocator
+
+    @property
+    def stands_in(self) -> bool:
+        """A model or a GPU run of the report: it has ranges of its own, and never sets a case's."""
+        return self.role == "reported" and (self.model or self.gpu)
+
+    @property
+    def is_headline(self) -> bool:
+        return self.name == REPORTED or self.stands_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +95,7 @@ class Case:
         # What `load_case` takes. A case's commits have a home of their own, but use its folder.
         self.home = folder
         self.name = folder.name
+        self.asv_name = asv_name(self.name)  # the catalog changes it where two cases would share it
         self.file = folder / "case.toml"
         _check_name(folder, self.name)
         self.spec = tomlfile.load(self.file, CaseTable, schema.FORMAT)
@@ -121,7 +136,14 @@ class Case:
         )
 
     def _metrics(self) -> dict[str, Metric]:
-        for name in self.spec.metrics.keys() & {*CHANNEL_METRICS, "peakmem", "reproduced"}:
+        # A case may give its own counter the name of one of the other channel metrics.
+        for name in self.spec.metrics.keys() & {
+            RETAINED,
+            "fds",
+            "threads",
+            "peakmem",
+            "reproduced",
+        }:
             raise tomlfile.fault(self.file, f"metrics.{name}", "is built in", "use another name")
         known = CHANNEL_METRICS | self.spec.metrics
         wanted = self.spec.problem.metric
@@ -164,7 +186,9 @@ class Case:
             gpu=table.gpu,
             expect=None if expect is None else tuple(expect),
             budget=table.budget or spec.budget,
+            setup_budget=table.setup_budget or spec.setup_budget,
             max_memory=max_memory,
+            allocator=table.allocator or spec.allocator,
         )
 
     def _check_pin_names(self, known: set[str]) -> None:
@@ -176,6 +200,11 @@ class Case:
                     problem = f"names the pin '{name}', which has no lock"
                     remedy = f"correct it, or restore {self.lock_path(name)}"
                     raise tomlfile.fault(self.file, prefix + word, problem, remedy)
+
+
+def asv_name(case: str) -> str:
+    """asv splits benchmark names at dashes and dots."""
+    return re.sub(r"[-.+]", "_", case)
 
 
 def _check_name(path: Path, name: str) -> None:

@@ -10,16 +10,18 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import tomlfile
-from leakbench.catalog.case import REPORTED, Case, Pin, Variant
+from leakbench.catalog.case import REPORTED, Case, Pin, Variant, asv_name
 from leakbench.catalog.lock import CommitLock, Lock
 from leakbench.catalog.schema import Table
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomic
+from leakbench.inputs import read_json
 from leakbench.locations import bundled_root
 
 SETTINGS = "commits.toml"
 FORMAT = 1
 SHORT = 8  # as asv shortens a hash
+_MAX_HISTORY_BYTES = 20_000_000  # some 100,000 commits
 
 
 class Settings(Table, frozen=True):
@@ -116,7 +118,7 @@ class CommitCase(Case):
         super().__init__(folder)
         self.base = Case(folder).pin(settings.pin)
         require_buildable(self.base)
-        self.home, self.name = home, home.name
+        self.home, self.name, self.asv_name = home, home.name, asv_name(home.name)
         self.repo = settings.repo if is_url(settings.repo) else str(home / settings.repo)
         title = f"{self.spec.title} (commits, on the dependencies of {settings.pin})"
         self.spec = msgspec.structs.replace(self.spec, title=title, expect=None)
@@ -155,10 +157,10 @@ class CommitCase(Case):
         if not path.exists():
             return History(FORMAT, [], [])
         try:
-            history = msgspec.json.decode(tomlfile.read_text(path), type=History)
+            history = msgspec.json.decode(read_json(path, _MAX_HISTORY_BYTES), type=History)
             if history.format != FORMAT:
                 raise LeakbenchError(f"{path} has format {history.format}; upgrade leakbench.")
-        except msgspec.MsgspecError as error:
+        except (OSError, ValueError, msgspec.MsgspecError) as error:
             raise LeakbenchError(
                 f"{path} is damaged ({error}); delete it and run again."
             ) from error

@@ -51,4 +51,5 @@ def workload_digest(case: Case, variant: Variant) -> str:
 
 def variant_digest(variant: Variant) -> str:
     """Caps, thresholds and wording are left out: they do not change what a trace holds."""
-    return digest([variant.workload.name, variant.steps, variant.env, variant.args, variant.gpu])
+    parts = [variant.workload.name, variant.steps, variant.env, variant.args, variant.gpu]
+    return digest(parts + ["default allocator"] * (variant.allocator == "default"))

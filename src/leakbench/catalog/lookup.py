@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from leakbench.catalog.case import Case, Pin
+from leakbench.catalog.case import Case, Pin, asv_name
 from leakbench.catalog.commits import SETTINGS, CommitCase
+from leakbench.catalog.lock import digest
 from leakbench.errors import LeakbenchError, unknown
 from leakbench.locations import bundled_root
 
@@ -25,6 +26,7 @@ class Catalog:
             for file in sorted([*root.glob("[!.]*/case.toml"), *root.glob(f"[!.]*/{SETTINGS}")])
         }
         self._loaded: dict[str, Case] = {}
+        self._first_by_asv_name = {asv_name(name): name for name in reversed(self.names)}
 
     @classmethod
     def at(cls, folder: Path) -> "Catalog":
@@ -43,7 +45,9 @@ class Catalog:
         if name not in self._folders:
             raise unknown("case", name, self.names)
         if name not in self._loaded:
-            self._loaded[name] = load_case(self._folders[name])
+            case = self._loaded[name] = load_case(self._folders[name])
+            if self._first_by_asv_name[case.asv_name] != name:
+                case.asv_name += f"_{digest(name)[:6]}"
         return self._loaded[name]
 
     def cases(self) -> list[Case]:

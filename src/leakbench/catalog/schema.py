@@ -14,6 +14,7 @@ Positive = Annotated[float, Meta(gt=0)]
 # Fewer steps than this cannot show whether growth lasts.
 Steps = Annotated[int, Meta(ge=16)]
 Role = Literal["reported", "control", "workaround"]
+Allocator = Literal["counting", "default"]
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -59,7 +60,9 @@ class VariantTable(Table, frozen=True):
     gpu: bool = False
     expect: list[Range] | None = None
     budget: Positive | None = None
+    setup_budget: Positive | None = None
     max_memory: str | None = None
+    allocator: Allocator | None = None
 
 
 class CaseTable(Table, frozen=True):
@@ -79,7 +82,9 @@ class CaseTable(Table, frozen=True):
     env: dict[str, str] = {}
     args: list[str] = []
     budget: Positive = 300
+    setup_budget: Positive = 600
     max_memory: str = "4GB"
+    allocator: Allocator = "counting"
     expect: list[Range] | None = None
     metrics: dict[Identifier, Metric] = {}
     variants: dict[Name, VariantTable] = {}

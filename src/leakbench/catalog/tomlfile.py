@@ -12,8 +12,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from leakbench.errors import LeakbenchError
+from leakbench.inputs import check_nesting, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
+
+MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
 
 _TYPE_WORDS = {
     "`str`": "text in quotes",
@@ -29,13 +32,15 @@ _TYPE_WORDS = {
 def read_text(path: Path) -> str:
     """The text of a file however an editor saved it: with a BOM, as UTF-16, with CRLF."""
     try:
-        data = path.read_bytes()
+        data = read_limited(path, MAX_BYTES)
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
         raise LeakbenchError(f"{path}: cannot be read: {error.strerror}.") from error
     except UnicodeError as error:
         raise LeakbenchError(f"{path}: is not UTF-8 text; save it as UTF-8.") from error
+    except ValueError as error:
+        raise LeakbenchError(f"{path}: is refused, as {error}.") from error
 
 
 def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
@@ -45,13 +50,17 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
 def load(path: Path, schema: type[T], version: int) -> T:
     text = read_text(path)
     try:
+        check_nesting(text)
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
-        line = f": {text.splitlines()[int(number[1]) - 1].strip()[:80]}" if number else ""
+        lines = text.split("\n")
+        line = f": {lines[int(number[1]) - 1].strip()[:80]}" if number else ""
         raise LeakbenchError(
             f"{path}: is not valid TOML: {error}{line}\nCorrect that line; text needs quotes."
         ) from error
+    except ValueError as error:
+        raise LeakbenchError(f"{path}: is refused, as {error}.") from error
     found = table.get("format", version)
     if isinstance(found, int) and found != version:
         remedy = "upgrade leakbench" if found > version else f"set it to {version}"

@@ -5,7 +5,6 @@ Those modules import only click until they run, which keeps `--help` quick.
 
 import importlib
 import io
-import os
 import pkgutil
 import signal
 import sys
@@ -14,7 +13,8 @@ import click
 
 from leakbench import __version__
 from leakbench.cli import commands
-from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, unknown
+from leakbench.errors import EXIT_BAD_INPUT, failure_of, unknown
+from leakbench.text import printable
 
 _EXAMPLES = """\b
 Examples:
@@ -23,7 +23,8 @@ Examples:
   leakbench publish --out html
 
 \b
-Exit codes: 0 done, 1 growth or a contradiction found, 2 bad input, 3 no answer.
+Exit codes: 0 done, 1 growth or a contradiction found, 2 bad input, 3 no answer,
+70 a fault in leakbench.
 """
 
 
@@ -55,16 +56,16 @@ def main() -> None:
     try:
         code = _leakbench.main(prog_name="leakbench", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        shown = io.StringIO()
+        error.show(shown)
+        click.echo(printable(shown.getvalue()), err=True, nl=False)
         code = EXIT_BAD_INPUT
-    except LeakbenchError as error:
-        click.echo(f"error: {error}", err=True)
-        code = error.exit_code
-    except click.Abort:
-        click.echo("Interrupted. What was finished is stored.", err=True)
-        code = 130
-    except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str) else ""
-        click.echo(f"error: {where}{error.strerror or error}", err=True)
-        code = EXIT_BAD_INPUT
+    except (Exception, SystemExit) as error:
+        # click turns Ctrl-C into Abort; it and rich turn a closed pipe into exit code 1.
+        wrapped = isinstance(error, click.Abort | SystemExit)
+        if wrapped and error.__context__ is None:
+            raise
+        message, code = failure_of((wrapped and error.__context__) or error)
+        if message:
+            click.echo(printable(message), err=True)
     sys.exit(code or 0)

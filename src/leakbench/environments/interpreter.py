@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -21,6 +22,10 @@ from leakbench.errors import BuildError, LeakbenchError
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import SILENT, Progress
 
+FREE_THREADED = (
+    "a free-threaded Python keeps its objects where malloc cannot count them;"
+    " use a build with the GIL, such as --python 3.13."
+)
 _OLDEST = (3, 8)
 _VERSION = re.compile(r"(\d+)\.(\d+)(\.\d+)?")
 _DESCRIBE = """
@@ -31,28 +36,32 @@ with open(sys.argv[1], "w") as out:
 """
 
 
-@contextmanager
-def interpreter(
-    python: str | None,
-    requirements: Sequence[str] = (),
-    cache: Cache | None = None,
-    progress: Progress = SILENT,
-) -> Iterator[Path]:
-    """The executable, held for the block. Raises LeakbenchError, or BuildError.
+@dataclass(frozen=True)
+class Interpreter:
+    python: str | None = None  # a version to fetch, a path, or None for leakbench's own
+    # These go into a cached layer over the interpreter, and hide its own versions of them.
+    requirements: Sequence[str] = ()
 
-    `requirements` go into a cached layer over the interpreter, and hide its own versions of them.
-    """
-    cache = cache or Cache()
-    wanted = [_requirement(text) for text in requirements]
-    with ExitStack() as stack:
-        if python is None:
-            base = Path(sys.executable)
-        elif version := _VERSION.fullmatch(python):
-            _require_recent((int(version[1]), int(version[2])), python)
-            base = stack.enter_context(_fetched(python, cache, progress))
-        else:
-            base = _located(python)
-        yield stack.enter_context(_layered(base, wanted, cache, progress)) if wanted else base
+    @property
+    def is_own(self) -> bool:
+        """Whether the user has named one, which has packages of its own."""
+        return self.python is not None and not _VERSION.fullmatch(self.python)
+
+    @contextmanager
+    def executable(self, cache: Cache, progress: Progress = SILENT) -> Iterator[Path]:
+        """Held for the block. Raises LeakbenchError, or BuildError."""
+        python, wanted = self.python, [_requirement(text) for text in self.requirements]
+        with ExitStack() as stack:
+            if python is None:
+                base = Path(sys.executable)
+            elif version := _VERSION.fullmatch(python):
+                _require_recent((int(version[1]), int(version[2])), python)
+                base = stack.enter_context(_fetched(python, cache, progress))
+            elif _VERSION.fullmatch(python.removesuffix("t")):
+                raise LeakbenchError(f"--python {python}: {FREE_THREADED}")
+            else:
+                base = _located(python)
+            yield stack.enter_context(_layered(base, wanted, cache, progress)) if wanted else base
 
 
 def _requirement(text: str) -> str:

@@ -1,90 +1,139 @@
-"""Run a workload to the end of a schedule, and turn whatever happens into a Run."""
+"""The one way to measure: an environment, a workload, a schedule and limits give a run."""
 
 import re
 import socket
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from leakbench.measuring.headroom import Headroom
-from leakbench.measuring.runtimes.base import Launch
-from leakbench.measuring.session import (
-    DeviceReader,
-    Exited,
-    Overdue,
-    Session,
-    Stopped,
-    open_session,
-)
-from leakbench.measuring.variables import workload_environ
+import msgspec
+
+from leakbench import host
+from leakbench.catalog.lock import Lock
+from leakbench.environments.cache import Cache
+from leakbench.environments.interpreter import Interpreter
+from leakbench.errors import BuildError, NoHardware, Unreachable
+from leakbench.measuring.gpu import Gpu, open_gpu
+from leakbench.measuring.runtimes.base import PROBES, Launch
+from leakbench.measuring.runtimes.python import python_launch
+from leakbench.measuring.schedules import Schedule
+from leakbench.measuring.session import Exited, Overdue, Session, Stopped, open_session
+from leakbench.measuring.variables import workload_variables
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT, Progress
-from leakbench.trace import Run, Sample, Status
+from leakbench.trace import Run, Sample
 
-# Given the samples so far, how many steps to run before the next; 0 ends the run.
-Schedule = Callable[[Sequence[Sample]], int]
+# A pin's lock, an interpreter as the user describes it, or one that is ready.
+Environment = Lock | Interpreter | Path
 
-_CASE_SAMPLES = 32
-
-
-@dataclass(frozen=True)
-class Limits:
-    budget: float  # seconds for the steps and their samples
-    max_memory: int
-    setup: float = 600
-    grace: float = 5  # for a step that began within the budget
-    # A case must finish its steps; an open-ended check simply stops at its budget.
-    must_finish: bool = True
+# The first step often loads or compiles. In an open-ended run it may take this many budgets.
+_FIRST_STEP_BUDGETS = 4
+# By the framework's counter, not NVML's: a shared card can gain memory from another process.
+_NOT_ON_GPU = "the workload put nothing on the GPU, so this would have been a CPU result."
 
 
-def fixed_schedule(steps: int) -> Schedule:
-    """Evenly spaced samples up to `steps`, the same at every pin."""
-    stride = max(1, steps // _CASE_SAMPLES)
-    return lambda samples: min(stride, steps - samples[-1].step)
+class Measured(NamedTuple):
+    run: Run
+    gpu: Gpu | None
 
 
-def run_workload(
-    launch: Launch,
+def measure(
+    environment: Environment,
+    workload: Workload,
     schedule: Schedule,
     limits: Limits,
-    *,
-    env: Mapping[str, str] | None = None,
-    own: bool = False,
-    device: DeviceReader | None = None,
-    headroom: Headroom | None = None,
+    cache: Cache,
     progress: Progress = SILENT,
-) -> Run:
-    """`own` marks the user's own workload, which keeps their variables and working folder.
+) -> Measured:
+    """Build and run. A failure is a run too, with its status and reason."""
+    host.require_supported()
+    gpu = None
+    with ExitStack() as stack:
+        try:
+            if workload.gpu:
+                gpu = stack.enter_context(open_gpu(first_only=True))
+            elif workload.own:
+                with suppress(NoHardware):
+                    gpu = stack.enter_context(open_gpu(first_only=False))
+            if not workload.own:  # a CPU variant sees no card, so that the two never mix
+                visible = {"CUDA_VISIBLE_DEVICES": gpu.uuid if gpu else "-1"}
+                workload = replace(workload, env={**workload.env, **visible})
+            launch = stack.enter_context(_prepared(environment, workload, cache, progress))
+            run = _run(launch, workload, schedule, limits, gpu, progress)
+            if workload.gpu and run.status == "ok" and not any(one.gpu for one in run.samples):
+                raise NoHardware(_NOT_ON_GPU)
+        except NoHardware as error:
+            run = Run(status="no-hardware", reason=str(error))
+        except (BuildError, OSError) as error:
+            unreachable = isinstance(error, Unreachable)
+            run = Run(status="unbuildable", reason=str(error), unreachable=unreachable)
+    if run.reason and not workload.own:
+        reason = anonymize(run.reason, {workload.file.parent: "<case>", cache.root: "<cache>"})
+        run = msgspec.structs.replace(run, reason=reason)
+    return Measured(run, gpu)
 
-    `headroom` is told what each sample has used up, and can cut a batch of steps short.
-    """
+
+def _prepared(
+    environment: Environment, workload: Workload, cache: Cache, progress: Progress
+) -> AbstractContextManager[Launch]:
+    if isinstance(environment, Lock):
+        return workload.runtime.prepare(workload.file, workload.args, environment, cache, progress)
+
+    @contextmanager
+    def on_interpreter() -> Iterator[Launch]:
+        with ExitStack() as stack:
+            python = environment
+            if not isinstance(python, Path):
+                python = stack.enter_context(python.executable(cache, progress))
+            yield python_launch(python, workload.file, workload.args)
+
+    return on_interpreter()
+
+
+def _run(
+    launch: Launch,
+    workload: Workload,
+    schedule: Schedule,
+    limits: Limits,
+    gpu: Gpu | None,
+    progress: Progress,
+) -> Run:
     scratch = Path(tempfile.mkdtemp(prefix="leakbench-"))
-    environ = workload_environ(launch, env or {}, scratch, inherit=own)
-    cwd = Path.cwd() if own else scratch
+    env = workload_variables(launch, workload, scratch)
+    cwd = Path.cwd() if workload.own else scratch
     samples: list[Sample] = []
-    status: Status = "ok"
-    reason = None
+    failure = reason = collectable = None
     start = time.monotonic()
-    with open_session(
-        launch, environ, cwd, scratch, limits.max_memory, device, headroom
-    ) as session:
+    opened = open_session(launch, env, cwd, scratch, limits.max_memory, gpu, schedule.headroom)
+    with opened as session:
         try:
             _drive(session, schedule, limits, samples, progress)
+            if samples[-1].collector_off:
+                overdue = "a collection outlived the budget"
+                after = session.advance(0, limits.budget, limits.grace, overdue, "collect")
+                collectable = max(0, samples[-1].live - after.live)
         except Stopped as stop:
-            status, reason = stop.status, str(stop).replace(str(scratch), "<scratch>")
-            if own and not isinstance(stop, Exited):
+            failure, reason = stop.status, str(stop).replace(str(scratch), "<scratch>")
+            if workload.own and not isinstance(stop, Exited):
                 words = session.last_words(hung=isinstance(stop, Overdue))
                 reason += f"\nIts last output:\n{words}" if words else ""
-    if reason and launch.prefix and not own:
+    if reason and launch.prefix and not workload.own:
         reason = reason.replace(str(launch.prefix), "<env>")
     return Run(
-        status=status,
+        status=failure or "ok",
         reason=reason,
         steps=session.steps,
         peak=session.peak,
         wall_seconds=round(time.monotonic() - start, 3),
         substitutions=list(launch.substitutions),
+        caches=session.caches,
+        lost=session.lost,
+        collectable=collectable,
         samples=samples,
     )
 
@@ -95,14 +144,18 @@ def _drive(
     progress.detail("setting up")
     session.wait_ready(limits.setup)
     overdue = f"a step outlived the budget of {limits.budget:g} s"
-    deadline = time.monotonic() + limits.budget
     samples.append(session.advance(0, limits.budget, limits.grace, overdue))
-    sampling = 0.0
-    while steps := schedule(samples):
+    if schedule.open_ended:
+        allowed = _FIRST_STEP_BUDGETS * limits.budget
+        too_long = f"the first step took over {allowed:g} s"
+        samples.append(session.advance(1, allowed, limits.grace, too_long))
+    warm, deadline, sampling = samples[-1], time.monotonic() + limits.budget, 0.0
+    while steps := schedule.next(samples):
         left = deadline - time.monotonic()
-        if not limits.must_finish:
+        if schedule.open_ended:
             # Start no step that is likely to outlive the grace.
-            left -= max(0, 1.5 * samples[-1].seconds / max(1, session.steps) - limits.grace)
+            pace = (samples[-1].seconds - warm.seconds) / max(1, session.steps - warm.step)
+            left -= max(0, 1.5 * pace - limits.grace)
             if left <= 0:
                 return
         elif left <= 0:
@@ -110,14 +163,16 @@ def _drive(
             raise Stopped("capped", reason)
         start = time.monotonic()
         # Collecting a huge heap takes seconds, which are not the step's fault.
-        samples.append(session.advance(steps, left, limits.grace + 2 * sampling, overdue))
+        grace = limits.grace + 2 * sampling
+        samples.append(session.advance(steps, left, grace, overdue, schedule.request))
         sampling = max(0, time.monotonic() - start - samples[-1].seconds + samples[-2].seconds)
         progress.detail(f"step {session.steps:,}")
 
 
 def anonymize(text: str, places: Mapping[Path, str]) -> str:
     """Results get published, so they hold no path or name of the machine."""
-    named = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>", **places}
+    named = {Path.home(): "~", Path(tempfile.gettempdir()): "<tmp>", Path(sys.prefix): "<python>"}
+    named |= {PROBES.parent: "<leakbench>", **places}
     for path in sorted(named, key=lambda path: -len(str(path))):
         if len(path.parts) > 1:
             text = re.sub(rf"(?<![\w>]){re.escape(str(path))}\b", named[path], text)

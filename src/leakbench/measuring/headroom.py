@@ -2,11 +2,12 @@
 
 import contextlib
 import resource
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-Supply = Literal["memory", "files", "fds", "threads", "processes", "mappings", "addresses"]
+Supply = Literal["memory", "shm", "fds", "threads", "processes", "mappings", "addresses"]
 Usage = Mapping[Supply, int]
 _Shares = dict[Supply, float]
 
@@ -79,7 +80,9 @@ def _lift(highest: _Shares, shares: _Shares) -> None:
 
 
 def machine_limits(max_memory: int) -> Usage:
-    limits: dict[Supply, int] = {"memory": max_memory, "files": max_memory}
+    limits: dict[Supply, int] = {"memory": max_memory, "shm": max_memory}
+    with contextlib.suppress(OSError):
+        limits["shm"] = shutil.disk_usage("/dev/shm").free or max_memory
     kinds: dict[Supply, int] = {
         "fds": resource.RLIMIT_NOFILE,
         "threads": resource.RLIMIT_NPROC,

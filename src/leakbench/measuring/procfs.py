@@ -1,33 +1,50 @@
-"""What /proc says of a workload, read from outside so that it costs the workload nothing."""
+"""What /proc says of a process, read from outside so that it costs the workload nothing.
+
+A process that has ended reads as zero. A figure that this /proc lacks (gVisor's lacks several)
+comes from another file, or is None: never zero.
+"""
 
 import contextlib
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-_PAGE = os.sysconf("SC_PAGE_SIZE")
-# Mappings that no file on disk backs. In-memory files count by their size instead.
+PAGE = os.sysconf("SC_PAGE_SIZE")
+SHARED_FOLDER = b"/dev/shm/"
+
+# Mappings that no file on disk backs.
 _ANONYMOUS = re.compile(
-    rb"\n([0-9a-f]+)-([0-9a-f]+) (....) \S+ \S+ \d+ +"
+    rb"\n([0-9a-f]+)-([0-9a-f]+) (....) \S+ \S+ (\d+) +"
     rb"(|\[heap\]|\[anon[^\n]*|/dev/zero[^\n]*|/SYSV[^\n]*|/memfd:[^\n]*|/dev/shm/[^\n]*)(?=\n)"
 )
-_SMAPS_ENTRY = re.compile(
-    rb"\n([0-9a-f]+)-[^\n]*\n(?:[^\n]*\n)*?Rss: +(\d+) kB\n(?:[^\n]*\n)*?Swap: +(\d+)"
-)
+_SMAPS_START = re.compile(rb"\n(?=[0-9a-f]+-)")
 _LARGEST_FOR_PAGEMAP = 2**30
 # Values of a pagemap entry's top byte for a page that is neither present nor swapped.
 _ABSENT = bytes(range(0x40))
 
 
+class Region(NamedTuple):
+    start: int
+    end: int
+    mode: bytes = b"rw-p"
+    inode: int = 0
+    name: bytes = b""
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
 @dataclass(frozen=True)
-class Mappings:
-    resident: int = 0
-    reserved: int = 0
+class Descriptors:
+    count: int
+    memory_files: dict[bytes, os.stat_result]  # by name and inode
+    has_gpu: bool
 
 
 def _read(pid: int, name: str) -> bytes:
-    """Empty for a process that has ended."""
     try:
         with open(f"/proc/{pid}/{name}", "rb") as file:
             return file.read()
@@ -42,102 +59,142 @@ def _list(pid: int, name: str) -> list[str]:
         return []
 
 
-def _kilobytes(text: bytes, *keys: bytes) -> int:
-    found = (re.search(rb"\n%b:\s+(\d+) kB" % key, text) for key in keys)
-    return sum(int(match[1]) * 1024 for match in found if match)
+def _total(text: bytes, needed: bytes, *others: bytes) -> int | None:
+    """The sum of these keys' lines in bytes; None if `needed` has none."""
+    if b"\n%b:" % needed not in text:
+        return None
+    sizes = re.findall(rb"\n(?:%b):\s+(\d+) kB" % b"|".join((needed, *others)), text)
+    return 1024 * sum(map(int, sizes))
 
 
-def resident(pid: int) -> int:
+def _smaps_total(pid: int, *keys: bytes) -> int | None:
+    total = _total(_read(pid, "smaps_rollup"), *keys)
+    return _total(_read(pid, "smaps"), *keys) if total is None else total
+
+
+def _statm(pid: int, field: int) -> int:
     fields = _read(pid, "statm").split()
-    return int(fields[1]) * _PAGE if fields else 0
+    return int(fields[field]) * PAGE if fields else 0
 
 
 def address_space(pid: int) -> int:
-    fields = _read(pid, "statm").split()
-    return int(fields[0]) * _PAGE if fields else 0
+    return _statm(pid, 0)
 
 
-def mapping_count(pid: int) -> int:
-    return _read(pid, "maps").count(b"\n")
+def resident(pid: int) -> int:
+    return _statm(pid, 1)
 
 
 def high_water(pid: int) -> int:
-    return _kilobytes(_read(pid, "status"), b"VmHWM")
+    return _total(_read(pid, "status"), b"VmHWM") or resident(pid)
+
+
+def shared_resident(pid: int) -> int:
+    return _total(_read(pid, "status"), b"RssShmem") or 0
 
 
 def tree_resident(pids: list[int]) -> int:
     """Pages that forks share count once; file pages count in full for the largest user."""
     if len(pids) == 1:
         return resident(pids[0])
-    files = max((_kilobytes(_read(pid, "status"), b"RssFile") for pid in pids), default=0)
-    return files + anonymous(pids)
+    total = files = 0
+    for pid in pids:
+        own = _total(_read(pid, "smaps_rollup"), b"Pss_Anon", b"Pss_Shmem", b"SwapPss")
+        mapped = _total(_read(pid, "status"), b"RssFile")
+        if own is None or mapped is None:
+            own, mapped = _smaps_total(pid, b"Pss", b"SwapPss") or resident(pid), 0
+        total, files = total + own, max(files, mapped)
+    return total + files
 
 
-def anonymous(pids: Iterable[int]) -> int:
-    keys = (b"Pss_Anon", b"Pss_Shmem", b"SwapPss")
-    return sum(_kilobytes(_read(pid, "smaps_rollup"), *keys) for pid in pids)
+def anonymous(pid: int) -> int | None:
+    """Resident or swapped. A page shared since a fork counts in full, so copying it adds none."""
+    total = _total(_read(pid, "status"), b"RssAnon", b"VmSwap")
+    if total is None:
+        total = _smaps_total(pid, b"Anonymous", b"Swap")
+    return 0 if total is None and not resident(pid) else total
 
 
-def mappings(pid: int, arena: int, open_files: set[bytes]) -> Mappings:
-    """Memory mapped outside malloc, which holds `arena` bytes in all."""
-    reserved = heap = 0
-    regions: dict[int, int] = {}
-    for start, end, mode, name in _ANONYMOUS.findall(b"\n" + _read(pid, "maps")):
-        size = int(end, 16) - int(start, 16)
-        if name == b"[heap]":
-            heap += size
-        elif name not in open_files:
-            regions[int(start, 16)] = size
-            reserved += size if mode[:3] != b"---" else 0
-    in_use = _in_use(pid, regions)
-    # Where the heap cannot grow in place, malloc falls back to mappings of its own.
-    strays = max(0, arena - heap)
-    return Mappings(max(0, in_use - strays), max(0, reserved - strays))
+def inherited(pid: int) -> int:
+    """The part of `anonymous` that it still shares with its parent."""
+    private = _smaps_total(pid, b"Private_Dirty")
+    return 0 if private is None else max(0, (anonymous(pid) or 0) - private)
 
 
-def _in_use(pid: int, regions: dict[int, int]) -> int:
-    """Resident and swapped bytes of these regions, given as start and size.
+def maps(pid: int) -> bytes:
+    return b"\n" + _read(pid, "maps")
+
+
+def anonymous_regions(maps: bytes) -> list[Region]:
+    return [
+        Region(int(start, 16), int(end, 16), mode, int(inode), name)
+        for start, end, mode, inode, name in _ANONYMOUS.findall(maps)
+    ]
+
+
+def smaps_entries(pid: int) -> dict[tuple[int, ...], bytes]:
+    """Each mapping's lines, by its start and end."""
+    entries = _SMAPS_START.split(b"\n" + _read(pid, "smaps"))[1:]
+    return {tuple(int(at, 16) for at in e.partition(b" ")[0].split(b"-")): e for e in entries}
+
+
+def in_use(pid: int, regions: list[Region], *, whole: bool = True) -> int | None:
+    """Resident and swapped bytes of these mappings, which need not be `whole` ones.
 
     smaps walks every mapping of every library, which is slow; pagemap only what it is asked for,
-    but untouched pages too. Some sandboxes have no pagemap.
+    but untouched pages too.
     """
-    if sum(regions.values()) <= _LARGEST_FOR_PAGEMAP:
+    if sum(region.size for region in regions) <= _LARGEST_FOR_PAGEMAP * (1 if whole else 32):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/pagemap", "rb", 0) as pagemap:
-            entries = b"".join(
-                os.pread(pagemap.fileno(), size // _PAGE * 8, start // _PAGE * 8)
-                for start, size in regions.items()
+            pages = b"".join(
+                os.pread(pagemap.fileno(), region.size // PAGE * 8, region.start // PAGE * 8)
+                for region in regions
             )
-            return len(entries[7::8].translate(None, _ABSENT)) * _PAGE
-    found = _SMAPS_ENTRY.findall(b"\n" + _read(pid, "smaps"))
-    return 1024 * sum(int(rss) + int(swap) for at, rss, swap in found if int(at, 16) in regions)
+            if pages or not regions:
+                return len(pages[7::8].translate(None, _ABSENT)) * PAGE
+    entries = smaps_entries(pid)
+    wanted = b"".join(b"\n" + entries.get(region[:2], b"") for region in regions)
+    return (_total(wanted, b"Rss", b"Swap") or 0) if entries else None
 
 
-def threads(pids: Iterable[int]) -> int:
-    return sum(len(_list(pid, "task")) for pid in pids)
-
-
-@dataclass(frozen=True)
-class Descriptors:
-    count: int
-    memory: int
-    memory_files: set[bytes]
+def threads(pids: Iterable[int]) -> list[tuple[int, str]]:
+    return [(pid, thread) for pid in pids for thread in _list(pid, "task")]
 
 
 def descriptors(pids: Iterable[int]) -> Descriptors:
-    """How many are open, and the size of the in-memory files among them."""
-    count = 0
-    sizes: dict[tuple[int, int], int] = {}
-    names: set[bytes] = set()
+    count, has_gpu = 0, False
+    files = {}
     for pid in pids:
         for number in _list(pid, "fd"):
             count += 1
             path = f"/proc/{pid}/fd/{number}".encode()
-            try:
+            with contextlib.suppress(OSError):
                 name = os.readlink(path)
-                if name.startswith((b"/memfd:", b"/dev/shm/")):
+                has_gpu = has_gpu or name.startswith((b"/dev/nvidia", b"/dev/dxg"))
+                if name.startswith((b"/memfd:", SHARED_FOLDER)):
                     status = os.stat(path)
-                    sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
-                    names.add(name)
-            except OSError:
-                continue
-    return Descriptors(count, sum(sizes.values()), names)
+                    files[file_key(name, status.st_ino)] = status
+    return Descriptors(count, files, has_gpu)
+
+
+def file_key(name: bytes, inode: int) -> bytes:
+    return b"%b %d" % (name, inode)
+
+
+# x86-64's calls that wait, each with the place of its time limit: a pointer, or milliseconds.
+_LIMIT_BY_POINTER = {35: 0, 230: 2, 202: 3, 23: 4, 270: 4, 271: 2, 128: 2, 441: 3}
+_LIMIT_IN_MILLISECONDS = {7: 2, 232: 3, 281: 3}
+_RESTARTED = 219  # only a call with a time limit is resumed through this one
+
+
+def waits_for_ever(pid: int, thread: str) -> bool:
+    """Whether it is blocked with no time limit, so that the clock alone cannot wake it."""
+    words = _read(pid, f"task/{thread}/syscall").split()
+    if len(words) < 7:  # it runs, or this /proc does not say
+        return False
+    call, arguments = int(words[0]), [int(word, 16) for word in words[1:]]
+    if call in _LIMIT_BY_POINTER:
+        return not arguments[_LIMIT_BY_POINTER[call]]
+    if call in _LIMIT_IN_MILLISECONDS:
+        return bool(arguments[_LIMIT_IN_MILLISECONDS[call]] & 2**31)
+    return call != _RESTARTED

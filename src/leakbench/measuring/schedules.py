@@ -1,93 +1,109 @@
-"""How far a check looks, and where it samples. docs/method.md gives the reasons."""
+"""Where a run samples, and when it ends. docs/method.md gives the reasons."""
 
 import random
-import time
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from leakbench.measuring.headroom import Headroom
+from leakbench.measuring.session import Request
 from leakbench.trace import Run, Sample
-from leakbench.verdict.finding import Finding, find
+from leakbench.verdict.finding import Finding, find, judged_samples
 
-# A check may end once it has run this many steps and this share of its budget, by any one row.
-# The cheaper the steps, the more of them: a filling cache looks like a leak, a late leak like none.
-_HORIZONS = ((250_000, 1 / 15), (60_000, 1 / 10), (12_000, 1 / 5), (5_500, 1 / 2))
-_HORIZONS_IF_LEVEL = (*_HORIZONS, (1_200, 1 / 5), (300, 1 / 3))
-# The verdict must already have stood at these shares of the steps.
-_HELD_SINCE = (0.9, 0.8)
-# Bytes per step, half of malloc's smallest block. A doubt this small gets half the budget.
-_SLIGHT = 16
+_CASE_SAMPLES = 32
+
+# A leak that starts late looks like none. So "no growth" takes these steps and this share of the
+# budget, by either row.
+_LEVEL_AFTER = ((1000, 1 / 6), (100, 1 / 3))
+# A cache that is filling looks like a leak, so growth is followed to the end of the budget, unless
+# the steps outnumber the entries of any likely cache.
+_GROWING_AFTER = ((2_500_000, 1 / 6),)
+# The share of the budget spent watching a thread or a child, and as much again for a timer.
+_WATCH_BACKGROUND = 1 / 2
+# A verdict must already have stood at this share of the steps.
+_HELD_SINCE = 0.8
+# Between these shares of the budget, containers that declare a bound are kept from filling.
+_TRIM_FROM, _TRIM_UNTIL = 1 / 10, 1 / 2
 _STEPS_PER_SAMPLING = 24  # in time
 
 
-class AdaptiveSchedule:
-    """A `runner.run.Schedule` that ends the run when the evidence is enough."""
+class Schedule(ABC):
+    # An open-ended run simply stops at its budget; any other must finish its steps.
+    open_ended = False
+    headroom: Headroom | None = None
+    request: Request = ""  # for the probe, with the next batch
 
-    def __init__(
-        self, budget: float, headroom: Headroom, clock: Callable[[], float] = time.monotonic
-    ) -> None:
-        self._budget, self._headroom, self._clock = budget, headroom, clock
+    @abstractmethod
+    def next(self, samples: Sequence[Sample]) -> int:
+        """How many steps to run before the next sample; 0 ends the run."""
+
+
+class FixedSchedule(Schedule):
+    """Evenly spaced samples up to `steps`, the same at every pin."""
+
+    def __init__(self, steps: int, *, open_ended: bool = False) -> None:
+        self._steps, self.open_ended = steps, open_ended
+
+    def next(self, samples: Sequence[Sample]) -> int:
+        return min(max(1, self._steps // _CASE_SAMPLES), self._steps - samples[-1].step)
+
+
+class AdaptiveSchedule(Schedule):
+    """Ends the run when the evidence is enough."""
+
+    open_ended = True
+    headroom: Headroom
+
+    def __init__(self, budget: float, headroom: Headroom) -> None:
+        self._budget, self.headroom = budget, headroom
         self._jitter = random.Random(0)
-        self._started = self._called_at = 0.0
-        self._sampling = 0.002
+        self._sampling = 0.002  # seconds, as a moving average
+        self._spent = 0.0  # the share of the budget, since the first step
         self._next_look = 0.0
 
-    def __call__(self, samples: Sequence[Sample]) -> int:
-        now = self._clock()
-        if len(samples) == 1:
-            self._started = now
-        else:
-            spent = now - self._called_at - (samples[-1].seconds - samples[-2].seconds)
-            self._sampling += (spent - self._sampling) / 4
-        self._called_at = now
-        return 0 if self._enough(samples) else self._stride(samples)
+    def next(self, samples: Sequence[Sample]) -> int:
+        before, last = samples[-2:]
+        in_steps = last.seconds - before.seconds
+        self._sampling += (last.elapsed - before.elapsed - in_steps - self._sampling) / 4
+        self._spent = (last.elapsed - samples[1].elapsed) / self._budget
+        used = max(self._spent, self.headroom.used)
+        self.request = "trim" if _TRIM_FROM <= used <= _TRIM_UNTIL else ""
+        if self._enough(judged_samples(samples)):
+            return 0
+        return self._stride(
+            judged_samples(samples)[-1].step, in_steps / max(1, last.step - before.step)
+        )
 
     def _enough(self, samples: Sequence[Sample]) -> bool:
         last = samples[-1]
-        if self._headroom.running_out:
-            finding = _finding(samples)
-            if finding and finding.verdict == "growing":
-                return True
-        if last.step < self._next_look or not self._past(_HORIZONS_IF_LEVEL, last):
+        if self.headroom.running_out and (found := _find(samples)) and found.verdict == "growing":
+            return True
+        if last.step < self._next_look or not self._past(_LEVEL_AFTER, last):
             return False
         self._next_look = last.step * 1.05
-        finding = _finding(samples)
-        if not finding or finding.verdict == "inconclusive":
+        found = _find(samples)
+        if not found or not found.growth.firm:
             return False
-        growing = finding.verdict == "growing"
-        slight = not growing and finding.growth.high < _SLIGHT and self._spent >= 1 / 2
-        if not (finding.growth.firm or slight):
-            return False
-        if growing and not self._past(_HORIZONS, last):
-            return False
-        earlier = (
-            _finding([sample for sample in samples if sample.step <= share * last.step])
-            for share in _HELD_SINCE
-        )
-        agreeing = ("growing",) if growing else ("flat", "plateau")
-        return all(then and then.verdict in agreeing for then in earlier)
+        if found.verdict != "growing":
+            watch = _WATCH_BACKGROUND * (last.background + last.timers)
+            agreeing: tuple[str, ...] = ("flat", "plateau") if self._spent >= watch else ()
+        else:  # no cache explains references that nothing holds
+            past = found.resource == "references" or self._past(_GROWING_AFTER, last)
+            agreeing = ("growing",) if past else ()
+        then = agreeing and _find([one for one in samples if one.step <= _HELD_SINCE * last.step])
+        return isinstance(then, Finding) and then.verdict in agreeing
 
     def _past(self, horizons: Sequence[tuple[int, float]], last: Sample) -> bool:
         return any(last.step >= steps and self._spent >= share for steps, share in horizons)
 
-    @property
-    def _spent(self) -> float:
-        """The share of the budget gone, on steps and on samples."""
-        return (self._called_at - self._started) / self._budget
-
-    def _stride(self, samples: Sequence[Sample]) -> int:
-        last = samples[-1]
-        if not last.step:
-            return 1
-        before = samples[-2]
-        step_seconds = max(1e-9, (last.seconds - before.seconds) / max(1, last.step - before.step))
-        affordable = _STEPS_PER_SAMPLING * self._sampling / step_seconds
+    def _stride(self, done: int, step_seconds: float) -> int:
+        affordable = _STEPS_PER_SAMPLING * self._sampling / max(1e-9, step_seconds)
         # However costly samples are, the later steps need enough of them.
-        early = self._spent < 0.01 and self._headroom.used < 0.005
-        longest = last.step if early else last.step / 12
-        stride = min(max(affordable, last.step / 128), longest, self._headroom.safe_steps)
+        early = self._spent < 0.01 and self.headroom.used < 0.005
+        longest = done if early else done / 12
+        stride = min(max(affordable, done / 128), longest, self.headroom.safe_steps)
         # Uneven strides, or a workload's own period could pass for a slow rise.
         return max(1, round(stride * self._jitter.uniform(0.6, 1.4)))
 
 
-def _finding(samples: Sequence[Sample]) -> Finding | None:
+def _find(samples: Sequence[Sample]) -> Finding | None:
     return find(Run(status="ok", samples=list(samples)))

@@ -1,28 +1,31 @@
-"""One conversation with a probe: ask for steps, get a sample, and watch the caps meanwhile."""
+"""One conversation with a probe: ask for steps, get a sample, and watch the cap meanwhile."""
 
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
+from leakbench.environments.interpreter import FREE_THREADED
 from leakbench.measuring import procfs
+from leakbench.measuring.gpu import Gpu
 from leakbench.measuring.headroom import Headroom
 from leakbench.measuring.runtimes.base import PROBES, Launch
+from leakbench.measuring.sampler import Sampler
 from leakbench.processes.supervised import Supervised
-from leakbench.trace import Sample, Status
+from leakbench.trace import BoundedCache, Sample, Status
 from leakbench.units import format_bytes
 
 _POLL_SECONDS = 0.02
-# Only the Python probe knows these two, and only a user's own workload is sent them.
+# Only the Python probe knows these, and only an open-ended run sends them.
 _SAMPLE_NOW = b"!"
 _SHOW_STACK = 64  # SIGRTMAX
-
-DeviceReader = Callable[[list[int]], int | None]
+Request = Literal["", "trim", "collect"]
 
 
 class Stopped(Exception):
@@ -42,15 +45,14 @@ class Exited(Stopped):
 
 
 class _Message(msgspec.Struct):
+    """What a probe's line holds besides the fields of a sample."""
+
     event: str
     step: int = 0
-    seconds: float = 0
-    heap: int = 0
-    native: int = 0
     arena: int = 0
-    gpu: int | None = None
-    counters: dict[str, float] = {}
     message: str = ""
+    caches: list[BoundedCache] = []
+    lost: list[str] = []
 
 
 class Session:
@@ -58,21 +60,20 @@ class Session:
         self,
         process: Supervised,
         pipes: tuple[int, int],
-        launch: Launch,
+        sampler: Sampler,
         max_memory: int,
-        device: DeviceReader | None,
         headroom: Headroom | None,
     ) -> None:
         self._process = process
         self._commands, self._samples = pipes
-        self._launch = launch
-        self._max_memory = max_memory
-        self._device = device
-        self._headroom = headroom
+        self._sampler, self._max_memory, self._headroom = sampler, max_memory, headroom
         self._received = b""
         self._next_poll = 0.0
-        self._peak = 0
+        self._started: float | None = None
+        self._peak = self._closed_files = 0
         self.steps = 0
+        self.caches: list[BoundedCache] = []
+        self.lost: list[str] = []
 
     @property
     def peak(self) -> int:
@@ -82,76 +83,55 @@ class Session:
     def wait_ready(self, timeout: float) -> None:
         self._receive(timeout, f"setup() did not finish within {timeout:g} s")
 
-    def advance(self, steps: int, seconds: float, grace: float, overdue: str) -> Sample:
+    def advance(
+        self, steps: int, seconds: float, grace: float, overdue: str, request: Request = ""
+    ) -> Sample:
         """Run up to `steps` more steps, starting none after `seconds`, and sample."""
+        command = f"{steps} {max(seconds, 0.001):.3f} {request}".strip()
         try:
-            os.write(self._commands, f"{steps} {max(seconds, 0.001):.3f}\n".encode())
+            os.write(self._commands, f"{command}\n".encode())
         except BrokenPipeError:
             raise self._early_exit() from None
-        message = self._receive(seconds + grace, overdue)
-        pid = self._process.pid
-        pids = self._process.descendants.list()
-        files = procfs.descriptors(pids)
-        mapped = procfs.Mappings()
-        if self._launch.count_mappings:
-            mapped = procfs.mappings(pid, message.arena, files.memory_files)
-        rss = procfs.tree_resident(pids)
-        self._note_resident(max(rss, procfs.high_water(pid)))
-        sample = Sample(
-            step=message.step,
-            seconds=round(message.seconds, 6),
-            heap=message.heap,
-            native=message.native,
-            mapped=mapped.resident,
-            children=procfs.anonymous(other for other in pids if other != pid),
-            files=files.memory,
-            reserved=mapped.reserved,
-            rss=rss,
-            fds=files.count,
-            threads=procfs.threads(pids),
-            gpu=message.gpu,
-            device=self._device(pids) if self._device else None,
-            counters=message.counters,
-        )
-        if self._headroom is None:
-            return sample
-        return self._note_usage(self._headroom, sample, message.arena, len(pids))
+        message, line = self._receive(seconds + grace, overdue)
+        self._started = self._started or time.monotonic()
+        reported = msgspec.json.decode(line, type=Sample)
+        elapsed = round(time.monotonic() - self._started, 4)
+        reported = replace(reported, seconds=round(reported.seconds, 6), elapsed=elapsed)
+        sample = self._sampler.sample(reported, message.arena)
+        self.caches, self.lost = message.caches or self.caches, message.lost
+        self._closed_files = max(0, sample.shm or 0)
+        self._note_resident(max(sample.rss, procfs.high_water(self._process.pid)))
+        if self._headroom:
+            self._headroom.note(
+                sample.step,
+                {
+                    "memory": sample.rss + sample.files + self._closed_files,
+                    "shm": self._closed_files,
+                    "fds": sample.fds,
+                    "threads": sample.threads,
+                    "processes": self._sampler.processes,
+                    "mappings": self._sampler.mappings,
+                    "addresses": procfs.address_space(self._process.pid),
+                },
+            )
+        return sample
 
     def last_words(self, hung: bool) -> str:
         """End the workload, and give the last lines that it printed, or where it hangs."""
         if hung and not self._process.ended:
             with suppress(OSError):
                 os.kill(self._process.pid, _SHOW_STACK)
-            deadline = time.monotonic() + 0.3
-            while not self._process.ended and time.monotonic() < deadline:
-                self._process.wait(_POLL_SECONDS)
-        self._process.stop()
-        return self._last_lines()
+        return self._end(0.3 * hung)
 
-    def _last_lines(self) -> str:
+    def _end(self, wait: float) -> str:
+        deadline = time.monotonic() + wait
+        while not self._process.ended and time.monotonic() < deadline:
+            self._process.wait(_POLL_SECONDS)
+        self._process.stop()
         lines = self._process.last_lines(16).splitlines()
         return "\n".join([line for line in lines if str(PROBES) not in line][-12:])
 
-    def _note_usage(self, headroom: Headroom, sample: Sample, arena: int, processes: int) -> Sample:
-        pid = self._process.pid
-        addresses = procfs.address_space(pid)
-        headroom.note(
-            sample.step,
-            {
-                "memory": sample.rss,
-                "files": sample.files,
-                "fds": sample.fds,
-                "threads": sample.threads,
-                "processes": processes,
-                "mappings": procfs.mapping_count(pid),
-                "addresses": addresses,
-            },
-        )
-        if not self._launch.count_mappings:
-            return sample
-        return replace(sample, address_space=addresses - arena)
-
-    def _receive(self, timeout: float, overdue: str) -> _Message:
+    def _receive(self, timeout: float, overdue: str) -> tuple[_Message, bytes]:
         deadline = time.monotonic() + timeout
         while b"\n" not in self._received:
             if self._process.wait(_POLL_SECONDS, also=self._samples):
@@ -161,7 +141,7 @@ class Session:
                 self._received += data
             elif time.monotonic() > deadline:
                 raise Overdue("capped", overdue)
-            self._watch_memory()
+            self._watch()
         line, _, self._received = self._received.partition(b"\n")
         try:
             message = msgspec.json.decode(line, type=_Message)
@@ -170,28 +150,28 @@ class Session:
         self.steps = max(self.steps, message.step)
         if message.event == "error":
             raise Stopped("crashed", message.message)
-        return message
+        return message, line
 
-    def _watch_memory(self) -> None:
+    def _watch(self) -> None:
         now = time.monotonic()
-        if now >= self._next_poll:
-            pids = self._process.descendants.list()
-            rss = procfs.tree_resident(pids)
-            self._note_resident(rss)
-            if self._headroom:
-                self._watch_headroom(self._headroom, pids, rss)
-            # Reading a large tree is slow; spend at most a twentieth of the time on it.
-            self._next_poll = now + max(_POLL_SECONDS / 2, 20 * (time.monotonic() - now))
-
-    def _watch_headroom(self, headroom: Headroom, pids: list[int], rss: int) -> None:
-        files = procfs.descriptors(pids)
-        self._enforce_cap(files.memory)
-        threads = procfs.threads(pids)
-        if headroom.surged(
-            {"memory": rss, "files": files.memory, "fds": files.count, "threads": threads}
+        if now < self._next_poll:
+            return
+        pids = self._process.descendants.list()
+        rss, found = procfs.tree_resident(pids), procfs.descriptors(pids)
+        self._note_resident(rss)
+        if files := self._closed_files + sum(
+            f.st_blocks * 512 for f in found.memory_files.values()
+        ):
+            # The pages of them that are mapped are in the resident size already.
+            files = max(0, files - sum(map(procfs.shared_resident, pids)))
+            self._enforce_cap(rss + files)
+        if self._headroom and self._headroom.surged(
+            {"memory": rss + files, "fds": found.count, "threads": len(procfs.threads(pids))}
         ):
             with suppress(BrokenPipeError):
                 os.write(self._commands, _SAMPLE_NOW)
+        # Reading a large tree is slow; spend at most a twentieth of the time on it.
+        self._next_poll = now + max(_POLL_SECONDS / 2, 20 * (time.monotonic() - now))
 
     def _note_resident(self, size: int) -> None:
         self._peak = max(self._peak, size)
@@ -202,16 +182,14 @@ class Session:
             raise Stopped("capped", f"passed the memory cap of {format_bytes(self._max_memory)}")
 
     def _early_exit(self) -> Stopped:
-        # The pipe closes a moment before the exit code is known.
-        deadline = time.monotonic() + 2
-        while not self._process.ended and time.monotonic() < deadline:
-            self._process.wait(_POLL_SECONDS)
-        self._process.stop()
+        words = self._end(2)  # the pipe closes a moment before the exit code is known
+        if "PYTHONMALLOC: unknown allocator" in words:
+            return Exited("unbuildable", FREE_THREADED)
         code = self._process.exit_code
         how = f"exited early with code {code}"
         if code < 0:
             how = f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        return Exited("crashed", f"the workload {how}\n{self._last_lines()}".strip())
+        return Exited("crashed", f"the workload {how}\n{words}".strip())
 
 
 @contextmanager
@@ -221,8 +199,8 @@ def open_session(
     cwd: Path,
     scratch: Path,
     max_memory: int,
-    device: DeviceReader | None = None,
-    headroom: Headroom | None = None,
+    gpu: Gpu | None,
+    headroom: Headroom | None,
 ) -> Iterator[Session]:
     with ExitStack() as stack:
         commands_in, commands = os.pipe()
@@ -237,4 +215,5 @@ def open_session(
             os.close(commands_in)
             os.close(samples_out)
         with process:
-            yield Session(process, (commands, samples), launch, max_memory, device, headroom)
+            sampler = Sampler(process.pid, process.descendants.list, launch.count_mappings, gpu)
+            yield Session(process, (commands, samples), sampler, max_memory, headroom)

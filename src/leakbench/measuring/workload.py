@@ -1,70 +1,43 @@
-"""Is this file a workload? Answered without running it, and before anything is built."""
+"""What is measured, and within which limits."""
 
-import ast
-import symtable
-import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from leakbench.errors import LeakbenchError
-
-_LARGEST = 10_000_000
-_EXAMPLE = """\
-Put what runs once in setup(), and one round of the work in step():
-
-    import json
-
-    def setup():
-        return {"numbers": list(range(100))}
-
-    def step(state):
-        json.dumps(state)"""
+from leakbench.catalog import Case, Variant
+from leakbench.measuring.runtimes import runtime_for
+from leakbench.measuring.runtimes.base import Runtime
+from leakbench.measuring.runtimes.python import Python
 
 
-def validate_workload(path: Path, *, same_python: bool = True) -> None:
-    """Raises LeakbenchError. Syntax is left to the workload's own Python, if that is another."""
-    if not path.is_file():
-        problem = "is not a file" if path.exists() else "does not exist"
-        raise LeakbenchError(f"{path} {problem}; give a Python file with setup() and step(state).")
-    if path.stat().st_size > _LARGEST:
-        raise LeakbenchError(f"{path} is over 10 MB; give a Python file with setup() and step().")
-    source = path.read_bytes()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source, path)
-            table = symtable.symtable(ast.unparse(tree), str(path), "exec")
-    except (SyntaxError, ValueError, RecursionError) as error:
-        if same_python:
-            raise LeakbenchError(_syntax_message(path, error)) from error
-        return
-    if not any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree)):
-        _require_names(path, table)
-    for node in tree.body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "step":
-            _require_plain(path, node)
+@dataclass(frozen=True)
+class Workload:
+    file: Path
+    # The user's own keeps their variables, working folder and GPUs, and its failures are not
+    # stripped of this machine's paths.
+    own: bool = True
+    runtime: Runtime = field(default_factory=Python)
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    gpu: bool = False  # it needs one
+    default_allocator: bool = False
 
-
-def _syntax_message(path: Path, error: Exception) -> str:
-    if not isinstance(error, SyntaxError) or not error.lineno:
-        return f"{path} is not Python source ({error})."
-    line = f"\n    {error.text.strip()[:200]}" if error.text else ""
-    return f"{path}, line {error.lineno}: syntax error: {error.msg}{line}"
-
-
-def _require_names(path: Path, table: symtable.SymbolTable) -> None:
-    bound = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
-    missing = [call for call in ("setup()", "step(state)") if call.split("(")[0] not in bound]
-    if missing:
-        raise LeakbenchError(f"{path} has no {' and no '.join(missing)}. {_EXAMPLE}")
-
-
-def _require_plain(path: Path, step: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    if step.decorator_list:
-        return
-    where = f"{path}, line {step.lineno}"
-    if isinstance(step, ast.AsyncFunctionDef):
-        raise LeakbenchError(
-            f"{where}: step is async, so calling it runs nothing. Return an event loop from"
-            " setup(), and call its run_until_complete() in a plain step(state)."
+    @classmethod
+    def of(cls, case: Case, variant: Variant) -> "Workload":
+        return cls(
+            variant.workload,
+            own=False,
+            runtime=runtime_for(case, variant),
+            args=variant.args,
+            env=variant.env,
+            gpu=variant.gpu,
+            default_allocator=variant.allocator == "default",
         )
-    if not (step.args.posonlyargs or step.args.args or step.args.vararg):
-        raise LeakbenchError(f"{where}: write step(state); it is given what setup() returned.")
+
+
+@dataclass(frozen=True)
+class Limits:
+    budget: float  # seconds for the steps and their samples
+    max_memory: int
+    setup: float = 600
+    grace: float = 5  # for a step that began within the budget

@@ -11,12 +11,28 @@ import gc
 import json
 import os
 import select
+import signal
 import sys
 import traceback
-import types
+import weakref
 from collections import deque
 from itertools import repeat
 from time import perf_counter
+from typing import TYPE_CHECKING
+
+_HERE = os.path.dirname(os.path.realpath(__file__))
+
+if TYPE_CHECKING:
+    from leakbench.probes.leakbench_caches import Caches
+    from leakbench.probes.leakbench_inputs import Inputs
+    from leakbench.probes.leakbench_workload import Workload
+else:
+    sys.path.insert(0, _HERE)  # Python leaves it out under -I and -P
+    from leakbench_caches import Caches
+    from leakbench_inputs import Inputs
+    from leakbench_workload import Workload
+
+    sys.path[:] = [folder for folder in sys.path if folder != _HERE]
 
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 _SHOW_STACK = 64  # SIGRTMAX: the harness asks where the workload hangs
@@ -35,7 +51,8 @@ class Probe:
         os.set_inheritable(self.commands, False)
         os.set_inheritable(self.samples, False)
         self.pid = os.getpid()
-        self.mallinfo = ctypes.CDLL(None).mallinfo2
+        self.libc = ctypes.CDLL(None)
+        self.mallinfo = self.libc.mallinfo2
         self.mallinfo.restype = MallocInfo
         self.steps = 0
         self.seconds = 0.0
@@ -43,6 +60,8 @@ class Probe:
         self.inbox.register(self.commands, select.POLLIN)
         self.pending = repeat(None, 0)
         self.forked = False
+        self.counting = os.environ.get("MALLOC_MMAP_MAX_") == "0"
+        self.caches, self.inputs = Caches(), Inputs()
         os.register_at_fork(after_in_child=self.note_fork)
         faulthandler.register(_SHOW_STACK, all_threads=False)
 
@@ -50,6 +69,8 @@ class Probe:
         """A fork that comes back from its step must not run more of them."""
         self.forked = True
         deque(self.pending, 0)
+        if self.counting:  # a child is seen by its pages, and a leak must not hide in free ones
+            self.libc.malloc_trim(0)
 
     def send(self, **message: object) -> None:
         if os.getpid() != self.pid:  # a fork of the workload came back from its step
@@ -57,12 +78,14 @@ class Probe:
         os.write(self.samples, json.dumps(message).encode() + b"\n")
 
     def serve(self, path: str) -> None:
-        self.workload = load(path)
-        if is_deferred(self.workload.step):
-            raise TypeError("step is async or a generator, so calling it runs nothing")
-        self.state = self.workload.setup()
+        self.workload = Workload(path)
         # Once only: it spares each collection the imports, but repeated it would hide garbage.
         gc.collect()
+        objects = gc.get_objects()
+        self.caches.discover(objects)
+        loop = getattr(sys.modules.get("asyncio"), "BaseEventLoop", ())
+        self.loops = [weakref.ref(one) for one in objects if loop and issubclass(type(one), loop)]
+        del objects
         gc.freeze()
         self.send(event="ready")
         while True:
@@ -72,12 +95,15 @@ class Probe:
             command = line.replace(b"!", b"").split()  # "!" only ends a batch early
             if command:
                 self.advance(int(command[0]), float(command[1]))
+                trim, collect = b"trim" in command, b"collect" in command
                 del line, command
-                self.sample()
+                self.sample(trim, collect)
 
     def advance(self, steps: int, seconds: float) -> None:
         """Reads the clock once per chunk, as a step may be faster than reading it."""
-        step, state = self.workload.step, self.state
+        workload = self.workload
+        step, state = workload.module.step, workload.state
+        plain: type | None = type(None)
         start = now = perf_counter()
         chunk, looked = 1, start
         while steps and now - start < seconds:
@@ -85,12 +111,17 @@ class Probe:
             pending = self.pending = repeat(None, chunk)
             try:
                 for _ in pending:
-                    step(state)
+                    result = step(state)
+                    if type(result) is not plain:
+                        plain = workload.finish(result)
+                    del result
             except BaseException:
                 self.steps += chunk - pending.__length_hint__() - 1
                 raise
             if self.forked:
                 os._exit(0)
+            if workload.loop and plain:
+                workload.let_tasks_run()
             self.steps += chunk
             steps -= chunk
             before, now = now, perf_counter()
@@ -104,14 +135,19 @@ class Probe:
                     break
         self.seconds += now - start
 
-    def sample(self) -> None:
-        # The type cache holds on to attribute names, and takes thousands of steps to fill.
-        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
-        for _ in range(3):  # finalizers can free more
-            if not gc.collect():
-                break
+    def sample(self, trim: bool, collect: bool) -> None:
+        module, state = self.workload.module, self.workload.state
+        self.collector_off = not (collect or (gc.isenabled() and gc.get_threshold()[0]))
+        self.caches.look(trim)
+        trimmed = self.caches.trim(self.weigh)
+        self.collect()
+        self.workload.require_awaited(self.steps)
+        references, referenced_bytes = self.inputs.count(state, module)
+        # Arrow's pool gives pages back only when asked.
+        if self.counting and hasattr(sys.modules.get("pyarrow"), "default_memory_pool"):
+            getattr(sys.modules["pyarrow"].default_memory_pool(), "release_unused", int)()
         info = self.mallinfo()
-        named = self.workload.counters(self.state) if hasattr(self.workload, "counters") else {}
+        named = module.counters(state) if hasattr(module, "counters") else {}
         counters = {str(name): float(value) for name, value in named.items()}
         for name, value in counters.items():
             if value - value != 0:
@@ -124,13 +160,37 @@ class Probe:
             heap=info.uordblks + info.hblkhd,
             arena=info.arena + info.hblkhd,
             gpu=None if gpu is None else int(gpu),
+            references=references,
+            referenced_bytes=referenced_bytes,
+            lost=sorted({name for name, _ in self.inputs.lost.values()}),
+            trimmed=trimmed,
+            caches=self.caches.report(),
+            background=len(sys._current_frames()) > 1,
+            timers=self.has_timers(),
+            collector_off=self.collector_off,
             counters=counters,
         )
 
+    def collect(self) -> None:
+        # The type cache holds on to attribute names, and takes thousands of steps to fill.
+        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+        for _ in range(3):  # finalizers can free more
+            # A program that has turned the collector off keeps its cycles, and so must this.
+            if self.collector_off or not gc.collect():
+                break
 
-def is_deferred(step: object) -> bool:
-    flags = getattr(getattr(step, "__code__", None), "co_flags", 0)
-    return bool(flags & 0x2A0)  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
+    def weigh(self) -> tuple[int, int]:
+        """By malloc's count, and by resident pages, which shows a library's own allocator."""
+        self.collect()
+        info = self.mallinfo()
+        with open("/proc/self/statm", "rb") as statm:
+            resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return info.uordblks + info.hblkhd, resident
+
+    def has_timers(self) -> bool:
+        loops = [self.workload.loop, *(ref() for ref in self.loops)]
+        scheduled = any(getattr(loop, "_scheduled", None) for loop in loops)
+        return scheduled or any(signal.getitimer(signal.ITIMER_REAL))
 
 
 def torch_gpu_bytes() -> float | None:
@@ -141,30 +201,15 @@ def torch_gpu_bytes() -> float | None:
     return float(sum(cuda.memory_allocated(index) for index in range(cuda.device_count())))
 
 
-def load(path: str) -> types.ModuleType:
-    """As a module importable by its name, which pickle and multiprocessing need."""
-    folder, file = os.path.split(path)
-    name = os.path.splitext(file)[0]
-    module = types.ModuleType("workload" if name in sys.modules else name)
-    module.__file__ = path
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, folder)
-    sys.argv[:] = [path]
-    with open(path, "rb") as source:
-        exec(compile(source.read(), path, "exec", dont_inherit=True), module.__dict__)
-    return module
-
-
 def describe(error: BaseException) -> str:
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+    frames = traceback.extract_tb(error.__traceback__)[:]
+    frames = [f for f in frames if os.path.dirname(os.path.realpath(f.filename)) != _HERE]
     places = [f"  at {f.filename}:{f.lineno} in {f.name}" for f in frames[::-1][:4]]
     text = "".join(traceback.format_exception_only(type(error), error)).strip()
     return "\n".join([text if len(text) < 2000 else f"{text[:600]} ... {text[-1400:]}", *places])
 
 
 def main() -> None:
-    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
-        del sys.path[0]
     probe = Probe()
     code = 0
     try:

@@ -1,17 +1,18 @@
-"""What the stored traces say about a case, one machine at a time."""
+"""What the stored traces say of a case. `show`, `audit`, asv and the dashboard all read this."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
-from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin, Variant
+from leakbench.locations import REFERENCE
 from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
 from leakbench.trace import Machine
 from leakbench.verdict.ranges import Affected, affected_ranges
 
-JSON_FORMAT = 1
+State = Literal["open", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"]
 
 
 @dataclass(frozen=True)
@@ -35,115 +36,205 @@ def load_result(store: Store, machine: str, pin: Pin, variant: Variant) -> Resul
     return result
 
 
-@dataclass(frozen=True)
-class MachineReport:
-    case: Case
-    name: str
-    results: list[Result]
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One variant at one pin, as every machine measured it."""
+
+    pin: Pin
+    variant: Variant
+    results: Sequence[Result] = ()
+    damaged: Sequence[str] = ()  # the machines whose file is
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str], Result]:
-        return {(result.pin.name, result.variant.name): result for result in self.results}
+    def result(self) -> Result | None:
+        """The one that decides: the reference's answer, else another machine's, a leak first."""
+
+        def rank(result: Result) -> tuple[bool, ...]:
+            row = result.measurement
+            return row.reproduced is None, row.stale, row.machine != REFERENCE, not row.reproduced
+
+        return min(self.results, key=rank, default=None)
 
     @property
-    def machine(self) -> Machine:
-        """As the newest trace describes it."""
-        return max((result.stored.trace for result in self.results), key=lambda t: t.date).machine
-
-    def result(self, pin: str, variant: str = REPORTED) -> Result | None:
-        return self._index.get((pin, variant))
-
-    def answers(self, variant: str = REPORTED) -> list[tuple[str, bool | None]]:
-        """Every pin, oldest first, with whether it reproduces."""
-        found = ((pin.name, self.result(pin.name, variant)) for pin in self.case.pins)
-        return [(pin, result.measurement.reproduced if result else None) for pin, result in found]
-
-    def answered(self, variant: str = REPORTED) -> int:
-        return sum(answer is not None for _, answer in self.answers(variant))
-
-    def affected(self, variant: str = REPORTED) -> list[Affected]:
-        return affected_ranges(self.answers(variant))
-
-    def summary(self, variant: str = REPORTED) -> str:
-        return wording.summary(self.case, self.answers(variant))
+    def answer(self) -> bool | None:
+        return self.result.measurement.reproduced if self.result else None
 
     @property
-    def stand_ins(self) -> list[Variant]:
-        """Models and GPU runs of the report that have an answer. Their ranges are kept apart."""
-        return [
-            variant
-            for variant in self.case.variants.values()
-            if variant.role == "reported"
-            and variant.name != REPORTED
-            and self.answered(variant.name)
-        ]
+    def machine(self) -> str | None:
+        """Whose answer it is."""
+        return self.result.measurement.machine if self.result and self.answer is not None else None
+
+    @property
+    def disagreeing(self) -> list[str]:
+        rows = (result.measurement for result in self.results)
+        return [row.machine for row in rows if row.reproduced not in (None, self.answer)]
+
+    @property
+    def current(self) -> Result | None:
+        """The result, unless it is stale or was cut short. Every figure comes through here."""
+        row = self.result and self.result.measurement
+        return self.result if row and row.status == "ok" and not row.stale else None
+
+    @property
+    def was_run(self) -> bool:
+        return bool(self.results or self.damaged)
+
+    def on(self, machine: str) -> "Cell":
+        results = [result for result in self.results if result.measurement.machine == machine]
+        return replace(self, results=results, damaged=[machine] * (machine in self.damaged))
+
+
+def load_cell(store: Store, machines: Sequence[str], pin: Pin, variant: Variant) -> Cell:
+    results = [found for name in machines if (found := load_result(store, name, pin, variant))]
+    damaged = [name for name in machines if store.is_damaged(name, pin, variant)]
+    return Cell(pin, variant, results, damaged)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One variant across the pins that it runs at, oldest first."""
+
+    case: Case
+    variant: Variant
+    cells: list[Cell]
+
+    @cached_property
+    def answered(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.answer is not None]
+
+    @property
+    def unanswered(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.answer is None]
+
+    @property
+    def disputed(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.disagreeing]
+
+    @cached_property
+    def spans(self) -> list[Affected]:
+        return affected_ranges([(cell.pin.name, cell.answer) for cell in self.cells])
+
+    @property
+    def machines(self) -> list[str]:
+        """Those whose answers it is made of, the one with the most first."""
+        names = [cell.machine for cell in self.cells if cell.machine]
+        return sorted(set(names), key=lambda name: (-names.count(name), name != REFERENCE, name))
+
+    def cell(self, pin: str) -> Cell | None:
+        return next((cell for cell in self.cells if cell.pin.name == pin), None)
 
 
 @dataclass(frozen=True)
-class CaseReport:
-    case: Case
-    machines: list[MachineReport]
+class Trial:
+    """A workaround at one pin, beside the run without it on the same machine."""
+
+    cell: Cell
+    baseline: Cell | None
 
     @property
-    def primary(self) -> MachineReport | None:
-        """The machine that speaks for the case: the one with answers at the most pins."""
-        return max(
-            self.machines,
-            key=lambda m: (m.answered(), sum(m.answered(v.name) for v in m.stand_ins)),
-            default=None,
+    def works(self) -> bool | None:
+        """None without an answer, or where there was no problem to cure."""
+        if self.cell.answer:
+            return False
+        return (
+            True if self.cell.answer is False and self.baseline and self.baseline.answer else None
         )
 
 
-def report_case(case: Case, store: Store, only_machine: str | None = None) -> CaseReport:
-    machines = []
-    for name in store.machines(case.name):
-        if only_machine not in (None, name):
-            continue
-        found = (load_result(store, name, pin, v) for pin in case.pins for v in pin.variants)
-        if results := [result for result in found if result]:
-            machines.append(MachineReport(case, name, results))
-    return CaseReport(case, machines)
+@dataclass(frozen=True, eq=False)
+class Account:
+    case: Case
+    tracks: dict[str, Track]  # by variant
+    machine: str | None = None  # set when it holds one machine's results alone
+
+    @property
+    def reported(self) -> Track:
+        return self.tracks[REPORTED]
+
+    @property
+    def headlines(self) -> list[Track]:
+        """The report's own track, then each stand-in that has an answer."""
+        tracks = self.tracks.values()
+        return [self.reported, *(t for t in tracks if t.variant.stands_in and t.answered)]
+
+    @property
+    def other_forms(self) -> list[Track]:
+        """Each other variant that is a form of the report, stand-in or not, and has an answer."""
+        others = (track for name, track in self.tracks.items() if name != REPORTED)
+        return [track for track in others if track.variant.role == "reported" and track.answered]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """By pin, then by variant."""
+        found = [r for track in self.tracks.values() for cell in track.cells for r in cell.results]
+        place = {pin: index for index, pin in enumerate(self.case.pins)}
+        return sorted(found, key=lambda result: place[result.pin])
+
+    @cached_property
+    def machines(self) -> list["Account"]:
+        """Each machine's own account, the reference first. Figures are only compared within one."""
+        names = {result.measurement.machine for result in self.results}
+        return [self._on(name) for name in sorted(names, key=lambda n: (n != REFERENCE, n))]
+
+    @property
+    def hardware(self) -> Machine:
+        """As the newest trace describes it."""
+        return max((result.stored.trace for result in self.results), key=lambda t: t.date).machine
+
+    @property
+    def stale(self) -> int:
+        return sum(result.measurement.stale for result in self.results)
+
+    @property
+    def state(self) -> State:
+        """Of the library, so a stand-in can make it neither fixed nor open."""
+        own, *stand_ins = self.headlines
+        if not own.answered:
+            if not stand_ins:
+                return "unmeasured"
+            return "model" if all(track.variant.model for track in stand_ins) else "gpu"
+        if own.spans:
+            return "fixed" if own.spans[-1].fixed else "open"
+        if own.unanswered or own.disputed:
+            return "incomplete"
+        return "bounded" if self.case.spec.problem.kind == "bounded-cache" else "absent"
+
+    def trials(self, variant: Variant) -> Iterator[Trial]:
+        """A model is held against a model, and a GPU run against a GPU run."""
+        kind = (variant.model, variant.gpu)
+        alike = (t for t in self.headlines if (t.variant.model, t.variant.gpu) == kind)
+        baseline = next(alike, None)
+        for cell in self.tracks[variant.name].cells:
+            without = baseline.cell(cell.pin.name) if baseline else None
+            names = [cell.machine, *(r.measurement.machine for r in cell.results), *cell.damaged]
+            tried = [Trial(cell.on(n), without and without.on(n)) for n in names if n]
+            if tried:
+                yield next((trial for trial in tried if trial.works is not None), tried[0])
+
+    @cached_property
+    def cures(self) -> dict[str, list[Pin]]:
+        """Each workaround that worked on the library and failed at no pin, and where it worked."""
+        found = {}
+        for name, variant in self.case.variants.items():
+            if variant.role == "workaround" and not variant.model:
+                trials = list(self.trials(variant))
+                worked = [trial.cell.pin for trial in trials if trial.works]
+                if worked and all(trial.works is not False for trial in trials):
+                    found[name] = worked
+        return found
+
+    def _on(self, machine: str) -> "Account":
+        tracks = {
+            name: replace(track, cells=[cell.on(machine) for cell in track.cells])
+            for name, track in self.tracks.items()
+        }
+        return Account(self.case, tracks, machine)
 
 
-def show_json(reports: list[CaseReport]) -> dict[str, Any]:
-    """What `leakbench show --json` prints."""
-    return {"format": JSON_FORMAT, "cases": [_case_json(report) for report in reports]}
-
-
-def _case_json(report: CaseReport) -> dict[str, Any]:
-    case, primary = report.case, report.primary
-    spec = case.spec
-    return {
-        "case": case.name,
-        "title": spec.title,
-        "package": spec.package,
-        "report": spec.report or None,
-        "problem": {
-            "kind": spec.problem.kind,
-            "metric": spec.problem.metric,
-            "threshold": spec.problem.threshold,
-        },
-        "pins": [pin.name for pin in case.pins],
-        "machine": primary.name if primary else None,
-        **(_ranges_json(primary) if primary else {"affected": [], "summary": wording.NOT_MEASURED}),
-        "machines": [
-            {
-                "machine": machine.name,
-                **_ranges_json(machine),
-                "variants": [
-                    {"variant": v.name, "model": v.model, **_ranges_json(machine, v.name)}
-                    for v in machine.stand_ins
-                ],
-            }
-            for machine in report.machines
-        ],
-        "measurements": [r.measurement for machine in report.machines for r in machine.results],
-    }
-
-
-def _ranges_json(machine: MachineReport, variant: str = REPORTED) -> dict[str, Any]:
-    spans = machine.affected(variant)
-    return {
-        "affected": [{"introduced": span.introduced, "fixed": span.fixed} for span in spans],
-        "summary": machine.summary(variant),
-    }
+def account_of(case: Case, store: Store, only_machine: str | None = None) -> Account:
+    machines = [name for name in store.machines(case.name) if only_machine in (None, name)]
+    tracks = {name: Track(case, variant, []) for name, variant in case.variants.items()}
+    for pin in case.pins:
+        for variant in pin.variants:
+            tracks[variant.name].cells.append(load_cell(store, machines, pin, variant))
+    return Account(case, tracks)

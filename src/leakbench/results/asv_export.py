@@ -5,14 +5,15 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from leakbench.catalog import REPORTED, Case, Pin, Variant
+from leakbench.catalog import Case, Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
 from leakbench.catalog.lock import digest
 from leakbench.files import locked, write_atomic
-from leakbench.results.account import CaseReport, Result, load_result
+from leakbench.results.account import Account, Result, load_result
 from leakbench.results.measurement import Measurement
 from leakbench.results.store import Store
 from leakbench.trace import Machine, Run
@@ -35,7 +36,7 @@ class Benchmark:
 
     @property
     def name(self) -> str:
-        return f"{class_name(self.case.name)}.track_{self.figure}"
+        return f"{self.case.asv_name}.track_{self.figure}"
 
     @property
     def type(self) -> str:
@@ -62,16 +63,9 @@ class Benchmark:
         return max(0, round(value) if self.unit == "bytes" else value)
 
 
-def class_name(case: str) -> str:
-    """asv splits benchmark names at dashes and dots."""
-    return case.replace("-", "_").replace(".", "_").replace("+", "_")
-
-
 def benchmarks_of(case: Case) -> list[Benchmark]:
     variants = list(case.variants.values())
-    gated = [
-        v for v in variants if v.name == REPORTED or (v.role == "reported" and (v.model or v.gpu))
-    ]
+    gated = [variant for variant in variants if variant.is_headline]
     benchmarks = [
         Benchmark(case, REPRODUCED, "Reproduced (1) or not (0)", "reproduced", gated),
         Benchmark(case, PEAK, "Peak memory", "bytes", variants),
@@ -117,21 +111,18 @@ def export_pin(store: Store, machine: str, pin: Pin) -> None:
             write_benchmarks(store.root, [pin.case])
 
 
-def export_reports(reports: Iterable[CaseReport], folder: Path) -> None:
+def export_accounts(accounts: Sequence[Account], folder: Path) -> None:
     """A whole asv results folder, for asv's commands to read."""
     machines: dict[str, Machine] = {}
-    cases = []
-    for report in reports:
-        cases.append(report.case)
-        version = benchmark_version(report.case)
-        for machine in report.machines:
-            described = machines.setdefault(machine.name, machine.machine)
-            for pin in report.case.pins:
-                if results := [result for result in machine.results if result.pin is pin]:
-                    _write_pin(folder, described, pin, results, version)
+    for account in accounts:
+        version = benchmark_version(account.case)
+        for own in account.machines:
+            described = machines.setdefault(own.hardware.name, own.hardware)
+            for pin, results in groupby(own.results, lambda result: result.pin):
+                _write_pin(folder, described, pin, list(results), version)
     for described in machines.values():
         _write_machine(folder, described)
-    write_benchmarks(folder, cases)
+    write_benchmarks(folder, [account.case for account in accounts])
 
 
 def write_benchmarks(folder: Path, cases: Iterable[Case]) -> None:
@@ -139,10 +130,10 @@ def write_benchmarks(folder: Path, cases: Iterable[Case]) -> None:
     path = folder / "benchmarks.json"
     try:
         entries = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, RecursionError):
         entries = {}
     for case in cases:
-        prefix = f"{class_name(case.name)}."
+        prefix = f"{case.asv_name}."
         entries = {name: entry for name, entry in entries.items() if not name.startswith(prefix)}
         version = benchmark_version(case)
         for benchmark in benchmarks_of(case):

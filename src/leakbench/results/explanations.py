@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from leakbench.catalog import REPORTED, Pin
 from leakbench.files import write_atomic
+from leakbench.inputs import read_json
 from leakbench.results.freshness import fingerprint
 from leakbench.results.store import Store
-from leakbench.trace import Fingerprint
+from leakbench.trace import MAX_BYTES, Fingerprint
 
 FORMAT = 1
 
@@ -56,7 +57,7 @@ def load_explanation(store: Store, machine: str, pin: Pin) -> Explanation | None
     for path in (_path(root, machine, pin) for root in store.roots):
         if path.exists():
             try:
-                found = msgspec.json.decode(path.read_bytes(), type=Explanation)
+                found = msgspec.json.decode(read_json(path, MAX_BYTES), type=Explanation)
             except (OSError, ValueError, msgspec.MsgspecError) as error:
                 store.damaged[path] = f"{path} is damaged ({error}); delete it or explain again."
                 return None

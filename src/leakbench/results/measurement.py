@@ -1,16 +1,16 @@
-"""A trace, read against its case. The fields are the keys of `--json`, and so a promise."""
+"""An outcome, read against its case. The fields are keys of `--json`, and so a promise."""
 
 import datetime
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from leakbench.catalog import Pin, Variant
 from leakbench.catalog.schema import Role
 from leakbench.results.freshness import changed_parts, fingerprint
+from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.trace import Status, Trace
-from leakbench.verdict.finding import Resource, find
 from leakbench.verdict.problem import read_metric, reproduces
-from leakbench.verdict.series import Verdict
 
 
 class Failure(Struct, frozen=True):
@@ -19,7 +19,7 @@ class Failure(Struct, frozen=True):
     date: datetime.datetime
 
 
-class Measurement(Struct, frozen=True, kw_only=True):
+class Measurement(Outcome, frozen=True, kw_only=True):
     case: str
     pin: str
     variant: str
@@ -29,13 +29,6 @@ class Measurement(Struct, frozen=True, kw_only=True):
     gpu: str | None
     driver: str | None
     date: datetime.datetime
-    status: Status
-    reason: str | None
-    steps: int
-    verdict: Verdict | None
-    resource: Resource | None
-    growth_per_step: float | None
-    peak_bytes: int | None
     metrics: dict[str, float | None]
     reproduced: bool | None
     stale: bool
@@ -46,11 +39,11 @@ class Measurement(Struct, frozen=True, kw_only=True):
 
 def evaluate(pin: Pin, variant: Variant, trace: Trace, failure: Trace | None = None) -> Measurement:
     case, run = pin.case, trace.run
-    finding = find(run)
     readings = {name: read_metric(run, name, metric) for name, metric in case.metrics.items()}
     problem = case.spec.problem
     changed = changed_parts(trace.fingerprint, fingerprint(pin, variant))
     return Measurement(
+        **asdict(outcome_of(run)),
         case=case.name,
         pin=pin.name,
         variant=variant.name,
@@ -60,13 +53,6 @@ def evaluate(pin: Pin, variant: Variant, trace: Trace, failure: Trace | None = N
         gpu=trace.machine.gpu,
         driver=trace.machine.driver,
         date=trace.date,
-        status=run.status,
-        reason=run.reason,
-        steps=run.steps,
-        verdict=finding.verdict if finding else None,
-        resource=finding.resource if finding else None,
-        growth_per_step=round(finding.growth.rate, 4) if finding else None,
-        peak_bytes=run.peak,
         metrics={name: round(r.value, 4) if r else None for name, r in readings.items()},
         reproduced=None if changed else reproduces(readings[problem.metric], problem.threshold),
         stale=bool(changed),

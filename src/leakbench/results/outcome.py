@@ -1,52 +1,86 @@
-"""A check's answer. The fields are the keys of `--json`, and so a promise."""
+"""What one run showed. The fields are keys of `--json` in every command, and so a promise."""
+
+import math
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from leakbench.errors import EXIT_FOUND, EXIT_NO_ANSWER
-from leakbench.trace import Run, Status
-from leakbench.verdict.finding import Resource, find, resident_only
+from leakbench.trace import BoundedCache, Run, Status
+from leakbench.verdict.finding import Channel, Resource, find, resident_only
 from leakbench.verdict.series import Verdict
 
-FORMAT = 1
+_DIGITS = 4
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
     status: Status
     reason: str | None
-    verdict: Verdict | None
-    resource: Resource | None
-    growth_per_step: float | None
-    spread: tuple[float, float] | None
-    since_step: int | None
     steps: int
     samples: int
     step_seconds: float
     peak_bytes: int | None
-    fragmentation: bool
+    substitutions: list[str]
+    unseen: str | None
+    collectable_bytes: int | None
+    verdict: Verdict | None = None
+    resource: Resource | None = None
+    channel: Channel | None = None
+    growth_per_step: float | None = None
+    growth_per_second: float | None = None
+    spread: tuple[float, float] | None = None
+    since_step: int | None = None
+    slowing: bool = False
+    fragmentation: bool = False
+    background: bool = False
+    gained_bytes: int | None = None
+    caches: list[BoundedCache] = []
+    lost: list[str] = []
+
+    @property
+    def grows(self) -> bool | None:
+        """None when there is no answer."""
+        return {"growing": True, "flat": False, "plateau": False}.get(self.verdict or "")
 
     @property
     def exit_code(self) -> int:
-        if self.verdict == "growing":
-            return EXIT_FOUND
-        return 0 if self.verdict in ("flat", "plateau") else EXIT_NO_ANSWER
+        return {True: EXIT_FOUND, False: 0, None: EXIT_NO_ANSWER}[self.grows]
 
 
 def outcome_of(run: Run) -> Outcome:
     finding = find(run)
-    growth = finding.growth if finding else None
-    level = growth is not None and growth.verdict in ("flat", "plateau")
-    return Outcome(
+    outcome = Outcome(
         status=run.status,
         reason=run.reason,
-        verdict=growth.verdict if growth else None,
-        resource=finding.resource if finding else None,
-        growth_per_step=round(growth.rate, 6) if growth else None,
-        spread=(round(growth.low, 6), round(growth.high, 6)) if growth else None,
-        since_step=growth.since if growth else None,
         steps=run.steps,
         samples=len(run.samples),
         step_seconds=run.samples[-1].seconds if run.samples else 0,
         peak_bytes=run.peak,
-        fragmentation=level and resident_only(run.samples) > 0,
+        substitutions=run.substitutions,
+        unseen=run.samples[-1].unseen if run.samples else None,
+        collectable_bytes=run.collectable,
+    )
+    if finding is None:
+        return outcome
+    growth, first, last = finding.growth, run.samples[1], run.samples[-1]
+    seconds = last.elapsed - first.elapsed  # a trace of an older release has none
+    pace = (last.step - first.step) / seconds if seconds else None
+    # A rare leak of descriptors has a very small rate, which must not be rounded away.
+    small = growth.verdict == "growing" and growth.rate < 1
+    places = _DIGITS - math.ceil(math.log10(growth.rate)) if small else _DIGITS
+    return replace(
+        outcome,
+        verdict=growth.verdict,
+        resource=finding.resource,
+        channel=finding.channel,
+        growth_per_step=round(growth.rate, places),
+        growth_per_second=None if pace is None else round(growth.rate * pace, places),
+        spread=(round(growth.low, places), round(growth.high, places)),
+        since_step=growth.since,
+        slowing=growth.slowing,
+        fragmentation=growth.verdict in ("flat", "plateau") and resident_only(run.samples) > 0,
+        background=last.background or last.timers,
+        gained_bytes=last.live - run.samples[0].live,
+        caches=sorted(run.caches, key=lambda cache: -cache.bytes),
+        lost=run.lost if finding.resource == "references" else [],
     )

@@ -49,6 +49,12 @@ class Store:
                 return self._read(good, key), self._read(failed, key)
         return None, None
 
+    def is_damaged(self, machine: str, pin: Pin, variant: Variant) -> bool:
+        """Whether `load` has met a damaged file there."""
+        key = (machine, pin.case.name, pin.name, variant.name)
+        paths = (path for root in self.roots for path in _paths(root, *key))
+        return bool(self.damaged) and any(path in self.damaged for path in paths)
+
     def check_writable(self, machine: str, pins: Sequence[Pin]) -> None:
         """Fail before measuring, not after."""
         if machine == REFERENCE and os.environ.get("LEAKBENCH_UPDATE_REFERENCE") != "1":

@@ -1,20 +1,45 @@
-"""Run a workload for as long as its verdict needs."""
+"""`leakbench check`: run the user's own workload for as long as its verdict needs."""
 
-from leakbench.measuring.entry import Limits, run_workload
+from dataclasses import dataclass
+from pathlib import Path
+
+from leakbench.environments.cache import Cache
+from leakbench.environments.interpreter import Interpreter
+from leakbench.measuring.entry import Environment, measure
 from leakbench.measuring.headroom import Headroom, machine_limits
-from leakbench.measuring.runtimes.base import Launch
 from leakbench.measuring.schedules import AdaptiveSchedule
+from leakbench.measuring.validation import validate_workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT, Progress
+from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.trace import Run
 
 _SETUP_SECONDS = 120
 
 
-def check_workload(
-    launch: Launch, budget: float, max_memory: int, progress: Progress = SILENT
+@dataclass(frozen=True)
+class Checked:
+    run: Run
+    outcome: Outcome
+
+
+def check(
+    file: Path, interpreter: Interpreter, budget: float, max_memory: int, progress: Progress
+) -> Checked:
+    validate_workload(file, same_python=interpreter.python is None)
+    run = check_run(interpreter, Workload(file), budget, max_memory, Cache(), progress)
+    return Checked(run, outcome_of(run))
+
+
+def check_run(
+    environment: Environment,
+    workload: Workload,
+    budget: float,
+    max_memory: int,
+    cache: Cache,
+    progress: Progress = SILENT,
 ) -> Run:
-    """The verdict is `verdict.finding.find` of the result. `budget` is in seconds."""
-    limits = Limits(budget, max_memory, setup=max(_SETUP_SECONDS, budget), must_finish=False)
-    headroom = Headroom(machine_limits(max_memory))
-    schedule = AdaptiveSchedule(budget, headroom)
-    return run_workload(launch, schedule, limits, own=True, headroom=headroom, progress=progress)
+    """`budget` is in seconds."""
+    limits = Limits(budget, max_memory, setup=max(_SETUP_SECONDS, budget))
+    schedule = AdaptiveSchedule(budget, Headroom(machine_limits(max_memory)))
+    return measure(environment, workload, schedule, limits, cache, progress).run

@@ -7,9 +7,12 @@ from pathlib import Path
 import tomlkit
 
 from leakbench.catalog import Catalog, Pin, commits
+from leakbench.environments.cache import Cache
+from leakbench.environments.git import open_repository
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomic
 from leakbench.locations import bundled_root
+from leakbench.progress import Progress
 
 CONFIG = {
     "version": 1,
@@ -32,6 +35,17 @@ globals().update(benchmark_classes())
 '''
 
 
+def init_for_commits(folder: Path, label: str, repo: str, progress: Progress) -> Pin:
+    """Writes nothing unless all is in order. Returns the pin that lends its dependencies."""
+    pin = Catalog().pin(label)
+    commits.require_buildable(pin)
+    home = _commits_home(folder, pin)
+    repository = open_repository(repo, Cache(), progress)
+    write_project(folder)
+    _write_settings(home, pin, repository.source)
+    return pin
+
+
 def write_project(folder: Path) -> None:
     """Files that are there already stay as they are; another project's get a refusal."""
     config, benchmarks = folder / "asv.conf.json", folder / "benchmarks"
@@ -50,7 +64,7 @@ def write_project(folder: Path) -> None:
             write_atomic(path, text.encode())
 
 
-def commits_home(folder: Path, pin: Pin) -> Path:
+def _commits_home(folder: Path, pin: Pin) -> Path:
     """Refuses a second case: asv files results by hash, so the two would overwrite each other."""
     home = folder.resolve() / "cases" / f"{pin.case.name}-commits"
     for other in {*Catalog([home.parent]).commit_names} - {home.name}:
@@ -60,7 +74,7 @@ def commits_home(folder: Path, pin: Pin) -> Path:
     return home
 
 
-def write_settings(home: Path, pin: Pin, repo: str) -> None:
+def _write_settings(home: Path, pin: Pin, repo: str) -> None:
     """Paths are relative, so that a folder inside a repository works in any clone of it."""
     folder = pin.case.folder.resolve()
     beside = home.parent / folder.name

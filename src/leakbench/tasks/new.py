@@ -2,15 +2,15 @@
 
 import ast
 import re
-import symtable
 from pathlib import Path
 
 import tomlkit
 
 from leakbench.catalog import Catalog, schema
+from leakbench.catalog.case import asv_name
 from leakbench.catalog.tomlfile import read_text
 from leakbench.errors import LeakbenchError
-from leakbench.results.asv_export import class_name
+from leakbench.measuring.validation import validate_workload
 from leakbench.tasks import case_folders
 
 _CASE = """\
@@ -94,7 +94,7 @@ def _check_name(name: str) -> None:
     if (case_folders.CASES / name).exists():
         raise LeakbenchError(f"{case_folders.CASES / name} exists already; choose another name.")
     for other in Catalog().names:
-        if class_name(other) == class_name(name):  # to asv, a-b and a_b are one
+        if asv_name(other) == asv_name(name):  # to asv, a-b and a_b are one
             raise LeakbenchError(f"there is a case {other} already; choose another name.")
 
 
@@ -104,15 +104,5 @@ def _read_workload(path: Path) -> str:
             f"{path}: --workload takes a Python file; see docs/cases.md for others."
         )
     source = read_text(path)
-    try:
-        symbols = symtable.symtable(source, str(path), "exec").get_symbols()
-    except (SyntaxError, ValueError) as error:
-        raise LeakbenchError(f"{path}: is not valid Python: {error}") from error
-    defined = {item.get_name() for item in symbols if item.is_assigned() or item.is_imported()}
-    missing = [f"{name}()" for name in ("setup", "step") if name not in defined]
-    if missing and "import *" not in source:
-        raise LeakbenchError(
-            f"{path}: has no {' and no '.join(missing)}. A workload defines setup(), which returns"
-            " any state, and step(state), one round of the work."
-        )
+    validate_workload(path, source=source)
     return source

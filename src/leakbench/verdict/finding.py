@@ -2,51 +2,100 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import msgspec
 
 from leakbench.trace import Run, Sample
-from leakbench.verdict.series import BYTES, COUNT, Growth, Scale, Verdict, judge
+from leakbench.verdict.series import ADDRESSES, BYTES, COUNT, PAGES, Growth, Scale, Verdict, judge
 
-Resource = Literal["memory", "fds", "threads", "gpu"]
-Channel = Resource | Literal["addresses"]
+Resource = Literal["memory", "fds", "threads", "gpu", "references"]
+Channel = Literal[
+    "threads", "fds", "gpu", "device", "card", "memory", "heap", "mapped", "children", "files",
+    "shm", "address_space", "references",
+]  # fmt: skip
 
-_PAGES = replace(BYTES, resolution=8192)
-# One more thread stack, of 8 MiB, or one more shared library is no news.
-_ADDRESSES = Scale(resolution=8192, chatter=2**24, negligible=64, massive=1e9)
 
-# Leaked threads and descriptors hold memory too, so they are named first.
-_CHANNELS: dict[Channel, tuple[Callable[[Sample], float | None], Scale]] = {
-    "threads": (lambda sample: sample.threads, COUNT),
-    "fds": (lambda sample: sample.fds, COUNT),
-    "gpu": (lambda sample: sample.device if sample.gpu is None else sample.gpu, BYTES),
-    "memory": (lambda sample: sample.live, BYTES),
-    "addresses": (lambda s: s.reserved if s.address_space is None else s.address_space, _ADDRESSES),
+class _Source(NamedTuple):
+    resource: Resource
+    read: Callable[[Sample], float | None]
+    scale: Scale
+    # Others move it too, or it is a sum of parts that are judged alone: only its growth counts.
+    only_if_growing: bool = False
+
+
+# In the order in which they are named. Leaked threads and descriptors hold memory too, and a
+# reference matters by itself only where no memory shows it.
+_SOURCES: dict[Channel, _Source] = {
+    "threads": _Source("threads", lambda s: s.threads, COUNT),
+    "fds": _Source("fds", lambda s: s.fds, COUNT),
+    "gpu": _Source("gpu", lambda s: s.device if s.gpu is None else s.gpu, BYTES),
+    "device": _Source("gpu", lambda s: s.device, BYTES, only_if_growing=True),
+    "card": _Source("gpu", lambda s: s.card, BYTES, only_if_growing=True),
+    "shm": _Source("memory", lambda s: s.shm, PAGES, only_if_growing=True),
+    "memory": _Source("memory", lambda s: s.live, BYTES, only_if_growing=True),
+    "heap": _Source("memory", lambda s: s.heap + s.native, BYTES),
+    "mapped": _Source("memory", lambda s: s.mapped, PAGES),
+    "children": _Source("memory", lambda s: s.children, PAGES),
+    "files": _Source("memory", lambda s: s.files, PAGES),
+    "address_space": _Source(
+        "memory", lambda s: s.reserved if s.address_space is None else s.address_space, ADDRESSES
+    ),
+    "references": _Source("references", lambda s: s.references, COUNT),
 }
+PARTS: tuple[Channel, ...] = ("heap", "mapped", "children", "files")  # of "memory"
 
 
 @dataclass(frozen=True)
 class Finding:
     growth: Growth
-    resource: Resource | None = None  # set when the verdict is `growing`
     channel: Channel = "memory"  # the one that `growth` describes
 
     @property
     def verdict(self) -> Verdict:
         return self.growth.verdict
 
+    @property
+    def resource(self) -> Resource | None:
+        return _SOURCES[self.channel].resource if self.verdict == "growing" else None
+
+
+def judged_samples(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Since the probe last began to trim a bounded container, with steps counted from there."""
+    if not samples or not samples[-1].trimmed:
+        return samples
+    kept = [sample for sample in samples if sample.trimmed == samples[-1].trimmed]
+    return [msgspec.structs.replace(sample, step=sample.step - kept[0].step) for sample in kept]
+
 
 def channel_series(samples: Sequence[Sample], channel: Channel) -> tuple[list[int], list[float]]:
-    read = _CHANNELS[channel][0]
+    read = _SOURCES[channel].read
     known = [(sample.step, value) for sample in samples if (value := read(sample)) is not None]
     return [step for step, _ in known], [value for _, value in known]
 
 
 def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
-    scale = _CHANNELS[channel][1]
-    paged = {(s.mapped, s.children, s.files) for s in samples if s.step >= samples[-1].step / 4}
+    scale, last = _SOURCES[channel].scale, samples[-1]
+    paged = {(s.mapped, s.children, s.files) for s in samples if s.step >= last.step / 4}
     if channel == "memory" and len(paged) > 1:
-        scale = _PAGES
-    return judge(*channel_series(samples, channel), scale)
+        scale = PAGES
+    steps, values = channel_series(samples, channel)
+    growth = judge(steps, values, scale)
+    if growth.verdict == "inconclusive" and (last.background or last.timers):
+        return _by_the_clock(samples, channel, scale) or growth
+    return growth
+
+
+def _by_the_clock(samples: Sequence[Sample], channel: Channel, scale: Scale) -> Growth | None:
+    """What a timer keeps comes evenly in time, however the pace of the steps varies."""
+    start = samples[0].elapsed
+    timed = [msgspec.structs.replace(s, step=round(1000 * (s.elapsed - start))) for s in samples]
+    growth = judge(*channel_series(timed, channel), scale)
+    if growth.verdict != "growing":
+        return None
+    per_step = timed[-1].step / samples[-1].step
+    rate, low, high = (figure * per_step for figure in (growth.rate, growth.low, growth.high))
+    return replace(growth, rate=rate, low=low, high=high, since=round(growth.since / per_step))
 
 
 def counter_growth(samples: Sequence[Sample], name: str) -> Growth | None:
@@ -61,34 +110,54 @@ def find(run: Run) -> Finding | None:
     """None when no step was sampled."""
     if len(run.samples) < 2:
         return None
-    growths = {
-        channel: channel_growth(run.samples, channel)
-        for channel, (read, _) in _CHANNELS.items()
-        if read(run.samples[-1]) is not None
+    samples = judged_samples(run.samples)
+    found = _find(samples, cut_short=run.status != "ok" or any(s.unseen for s in samples[-2:]))
+    if not run.samples[-1].trimmed:
+        return found
+    since = found.growth.since + run.samples[-1].step - samples[-1].step
+    verdict = "plateau" if found.verdict == "flat" else found.verdict
+    return replace(found, growth=replace(found.growth, since=since, verdict=verdict))
+
+
+def _find(samples: Sequence[Sample], cut_short: bool) -> Finding:
+    growths = _growths(samples)
+    found = _decide(growths)
+    if cut_short and found.verdict != "growing":  # it cannot show that nothing grows
+        return Finding(replace(growths["memory"], verdict="inconclusive", firm=False))
+    return found
+
+
+def _growths(samples: Sequence[Sample]) -> dict[Channel, Growth]:
+    return {
+        channel: channel_growth(samples, channel)
+        for channel, source in _SOURCES.items()
+        if source.read(samples[-1]) is not None
     }
-    if growing := _first_growing(growths):
-        return growing
-    memory = growths["memory"]
-    if run.status != "ok":  # cut short, it cannot show that nothing grows
-        return Finding(replace(memory, verdict="inconclusive", firm=False))
-    if memory.verdict != "inconclusive":
-        for channel, growth in growths.items():
-            if growth.verdict == "inconclusive":
-                return Finding(growth, channel=channel)
-    return Finding(replace(memory, firm=all(growth.firm for growth in growths.values())))
 
 
-def _first_growing(growths: dict[Channel, Growth]) -> Finding | None:
-    addresses = growths["addresses"]
+def _decide(growths: dict[Channel, Growth]) -> Finding:
+    addresses = growths["address_space"]
     for channel, growth in growths.items():
-        if growth.verdict != "growing":
-            continue
-        # Untouched mappings dwarf the small objects that stand for them.
-        dwarfed = addresses.verdict == "growing" and addresses.rate > 2 * growth.rate
-        if channel == "addresses" or (channel == "memory" and dwarfed):
-            return Finding(addresses, "memory", "addresses")
-        return Finding(growth, channel, channel)
-    return None
+        if growth.verdict == "growing":
+            # Untouched mappings dwarf the small objects that stand for them.
+            dwarfed = addresses.verdict == "growing" and addresses.rate > 2 * growth.rate
+            if dwarfed and channel in ("memory", *PARTS):
+                return Finding(addresses, "address_space")
+            return Finding(growth, channel)
+    telling = {name: one for name, one in growths.items() if not _SOURCES[name].only_if_growing}
+    memory = growths["memory"]
+    for channel, growth in telling.items():
+        if growth.verdict == "inconclusive":
+            whole = channel in PARTS and memory.verdict == "inconclusive"
+            return Finding(memory) if whole else Finding(growth, channel)
+    if memory.verdict == "inconclusive":  # each part is level, and so their sum is
+        rate, low, high = (
+            sum(getattr(growths[part], key) for part in PARTS) for key in ("rate", "low", "high")
+        )
+        rose = any(growths[part].verdict == "plateau" for part in PARTS)
+        since = max(growths[part].since for part in PARTS)
+        memory = Growth("plateau" if rose else "flat", rate, low, high, since)
+    return Finding(replace(memory, firm=all(growth.firm for growth in telling.values())))
 
 
 def resident_only(samples: Sequence[Sample]) -> int:

@@ -1,40 +1,61 @@
 """Is it the reported problem? A case's metric against its threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from leakbench.catalog.case import CHANNEL_METRICS, RESIDENT, RETAINED
 from leakbench.catalog.schema import Metric
 from leakbench.trace import Run
-from leakbench.verdict.finding import Resource, channel_growth, counter_growth
+from leakbench.verdict.finding import PARTS, Channel, channel_growth, counter_growth, find
 from leakbench.verdict.series import Growth
 
-_CHANNEL_OF: dict[str, Resource] = {"retained_bytes": "memory", "fds": "fds", "threads": "threads"}
+_CHANNEL_OF: dict[str, Channel] = {"fds": "fds", "threads": "threads", "references": "references"}
 
 
 @dataclass(frozen=True)
 class Reading:
     value: float
     growth: Growth | None = None  # for a rate
+    partial: bool = False  # part of the process could not be seen, so the value may be too low
 
 
 def read_metric(run: Run, name: str, metric: Metric) -> Reading | None:
     """None for a run that was cut short, or that lacks the counter."""
     if run.status != "ok" or not run.samples:
         return None
-    counter = metric.counter or name
+    first, last = run.samples[0], run.samples[-1]
+    counter, partial = metric.counter or name, last.unseen is not None
+    if metric == CHANNEL_METRICS[RESIDENT]:
+        return Reading(last.rss - first.rss, partial=partial)
     if metric.take == "last":
-        value = run.samples[-1].counters.get(counter)
+        value = last.counters.get(counter)
         return None if value is None else Reading(value)
-    if name in _CHANNEL_OF:
-        growth: Growth | None = channel_growth(run.samples, _CHANNEL_OF[name])
-    else:
+    if metric != CHANNEL_METRICS.get(name):
         growth = counter_growth(run.samples, counter)
-    return None if growth is None else Reading(growth.rate, growth)
+        return None if growth is None else Reading(growth.rate, growth)
+    growth = _retained(run) if name == RETAINED else channel_growth(run.samples, _CHANNEL_OF[name])
+    return Reading(growth.rate, growth, partial)
+
+
+def _retained(run: Run) -> Growth:
+    """As the verdict has it, so that the two cannot disagree about memory."""
+    found, last = find(run), run.samples[-1]
+    if found and found.resource == "references":  # a real program loses an input with each
+        size, growth = last.referenced_bytes / last.references, found.growth
+        return replace(
+            growth, rate=growth.rate * size, low=growth.low * size, high=growth.high * size
+        )
+    if found and (found.resource == "memory" or found.channel in ("memory", *PARTS)):
+        return found.growth
+    return channel_growth(run.samples, "memory")
 
 
 def reproduces(reading: Reading | None, threshold: float) -> bool | None:
     """None wherever the samples allow both answers."""
-    if reading is None:
-        return None
+    answer = None if reading is None else _reaches(reading, threshold)
+    return None if reading and reading.partial and not answer else answer
+
+
+def _reaches(reading: Reading, threshold: float) -> bool | None:
     growth = reading.growth
     if growth is None:
         return reading.value >= threshold

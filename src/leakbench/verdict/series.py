@@ -40,6 +40,9 @@ class Scale:
 
 
 BYTES = Scale(resolution=1024, chatter=65_536, negligible=4, massive=32e6)
+PAGES = replace(BYTES, resolution=8192)
+# One more thread stack, of 8 MiB, or one more shared library is no news.
+ADDRESSES = Scale(resolution=8192, chatter=2**24, negligible=64, massive=1e9)
 COUNT = Scale(resolution=0.5, chatter=2, negligible=0.001, massive=200)
 
 

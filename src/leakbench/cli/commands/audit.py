@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from leakbench.cli import options
-from leakbench.errors import EXIT_FOUND, LeakbenchError
+from leakbench.errors import EXIT_BAD_INPUT, EXIT_FOUND, EXIT_NO_ANSWER, LeakbenchError
 
 _EXAMPLES = """\b
 Examples:
@@ -19,9 +19,12 @@ Examples:
     "file", required=False, type=click.Path(exists=True, allow_dash=True, path_type=Path)
 )
 @click.option("--python", metavar="X.Y", help="The Python that FILE is installed on.")
+@click.option("--strict", is_flag=True, help="Exit with 3 if anything was not checked.")
 @options.results
 @options.as_json
-def command(file: Path | None, python: str | None, results: Path | None, as_json: bool) -> int:
+def command(
+    file: Path | None, python: str | None, strict: bool, results: Path | None, as_json: bool
+) -> int:
     """List the known leaks that affect these versions.
 
     FILE is a requirements file, uv.lock, poetry.lock, pylock.toml (up to 10 MB), or an
@@ -29,7 +32,7 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
     there is a finding.
     """
     from leakbench.catalog import Catalog
-    from leakbench.reporters.terminal import audit as auditing
+    from leakbench.reporters.terminal import audit as report
     from leakbench.reporters.terminal import console
     from leakbench.results.store import Store
     from leakbench.tasks.audit.findings import audit
@@ -43,9 +46,11 @@ def command(file: Path | None, python: str | None, results: Path | None, as_json
     if as_json:
         console.print_json(found)
     else:
-        auditing.print_audit(found, source)
+        report.print_audit(found, source)
     if not inventory.entries:
         console.warn(f"{source} pins no version, so nothing was checked.")
-    for message in store.damaged.values():
+    for message in found.damaged:
         console.warn(message)
-    return EXIT_FOUND if found.findings else 0
+    if found.findings or found.damaged:
+        return EXIT_FOUND if found.findings else EXIT_BAD_INPUT
+    return EXIT_NO_ANSWER if not inventory.entries or (strict and found.unchecked) else 0

@@ -44,52 +44,29 @@ def command(
     A case brings its own threshold, caps and dependencies. After an interruption, the same
     command goes on where it stopped.
     """
-    from leakbench.catalog import Catalog
-    from leakbench.environments.cache import Cache
-    from leakbench.environments.git import open_repository
-    from leakbench.measuring.workload import validate_workload
-    from leakbench.reporters.terminal import bisect as bisections
+    from leakbench.environments.interpreter import Interpreter
+    from leakbench.reporters import bisections
     from leakbench.reporters.terminal import console
-    from leakbench.tasks.bisect import span as spans
-    from leakbench.tasks.bisect.bisection import bisect
-    from leakbench.tasks.bisect.cases import CaseTarget
-    from leakbench.tasks.bisect.files import FileTarget
-    from leakbench.tasks.bisect.journal import Journal
+    from leakbench.reporters.terminal.bisect import print_bisection
+    from leakbench.tasks.bisect import start
 
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
-    old, new = spans.split_range(between)
-    pins = []
-    if Path(workload).is_file() or workload.endswith(".py") or "/" in workload:
-        validate_workload(Path(workload), same_python=python is None)
+    if options.names_a_file(workload):
+        target = start.of_file(
+            Path(workload), Interpreter(python, requirements), budget, max_memory
+        )
     elif python or requirements:
         raise click.UsageError("a case brings its own Python and packages; choose with CASE@PIN.")
     else:
-        pins = Catalog().select([workload])
-    journal = Journal(Cache(), fresh)
-    span: spans.Span
-    target: CaseTarget | FileTarget
-    with journal.cache.in_use(), console.Activity().shown() as activity:
-        with activity.task(between) as progress:
-            if repo:
-                repository = open_repository(repo, journal.cache, progress)
-                span = spans.commits_between(repository, old, new)
-            else:
-                span = spans.releases_between(package or "", old, new)
-            if pins:
-                caps = _given("budget", budget), _given("max_memory", max_memory)
-                target = CaseTarget(pins, span, journal, caps[0], int(caps[1]))
-            else:
-                file = Path(workload)
-                target = FileTarget(file, span, journal, python, requirements, budget, max_memory)
-            count = len(span.parents)
-            about = f"{count:,} {span.noun}{'s' * (count > 1)}"
-            progress.say(f"{about}, about {(count - 1).bit_length() + 2} measurements{target.note}")
-        bisection = bisect(target, span, activity.task)
+        caps = _given("budget", budget), int(_given("max_memory", max_memory))
+        target = start.of_case(workload, *caps)
+    with console.Activity().shown() as progress:
+        bisection = start.bisect_range(target, between, package, repo, fresh, progress)
     if as_json:
-        console.print_json(bisections.bisection_json(bisection, span))
+        console.print_json(bisections.as_json(bisection))
     else:
-        bisections.print_bisection(bisection, span)
+        print_bisection(bisection)
     return 0 if bisection.first_changed else EXIT_NO_ANSWER
 
 

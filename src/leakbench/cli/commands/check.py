@@ -35,28 +35,18 @@ def command(
     FILE defines setup(), which returns any state, and step(state), one round of the work.
     It is code, and runs with your rights.
     """
-    from leakbench.environments.interpreter import interpreter
-    from leakbench.errors import BuildError
-    from leakbench.measuring.runtimes.python import python_launch
-    from leakbench.measuring.workload import validate_workload
+    from leakbench.environments.interpreter import Interpreter
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
-    from leakbench.results.outcome import outcome_of
-    from leakbench.tasks.check import check_workload
-    from leakbench.trace import Run
+    from leakbench.tasks.check import check
 
-    validate_workload(file, same_python=python is None)
     with console.Activity().shown() as activity, activity.task(file.name) as progress:
-        try:
-            with interpreter(python, requirements, progress=progress) as executable:
-                run = check_workload(python_launch(executable, file), budget, max_memory, progress)
-        except BuildError as error:
-            run = Run(status="unbuildable", reason=str(error))
-    outcome = outcome_of(run)
+        checked = check(file, Interpreter(python, requirements), budget, max_memory, progress)
+    outcome = checked.outcome
     if as_json:
         console.print_json(outcome)
     else:
-        print_check(file, run, budget)
-    if run.reason:
-        click.echo(f"error: {run.status}: {run.reason}", err=True)
+        print_check(file, checked, budget)
+    if outcome.reason:
+        console.err.print(f"error: {outcome.status}: {outcome.reason}", soft_wrap=True)
     return outcome.exit_code

@@ -36,17 +36,19 @@ def command(
     A pin's explanation is stored with its results, and shown on the dashboard.
     """
     from leakbench.catalog import Catalog
+    from leakbench.environments.interpreter import Interpreter
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
     from leakbench.results.store import Store
     from leakbench.tasks.explain.targets import explain_file, explain_pin
 
-    is_file = Path(target).is_file() or target.endswith(".py") or "/" in target
+    is_file = options.names_a_file(target)
     if not is_file and (python or requirements):
         raise click.UsageError("a pin brings its own Python and packages.")
     with console.Activity().shown() as activity, activity.task(target) as progress:
         if is_file:
-            found = explain_file(Path(target), python, requirements, budget, max_memory, progress)
+            interpreter = Interpreter(python, requirements)
+            found = explain_file(Path(target), interpreter, budget, max_memory, progress)
         else:
             pin = Catalog().pin(target)
             found = explain_pin(pin, Store.at(results), machine, budget, max_memory, progress)

@@ -24,24 +24,15 @@ def command(folder: Path, case: str | None, repo: str | None) -> None:
     There asv runs the pinned releases or, with --case and --repo, a library's own commits. The
     repository is only read.
     """
-    from leakbench.catalog import Catalog
-    from leakbench.catalog.commits import require_buildable
-    from leakbench.environments.cache import Cache
-    from leakbench.environments.git import open_repository
     from leakbench.reporters.terminal import console
-    from leakbench.tasks import init as scaffold
+    from leakbench.tasks import init
 
     if case is None and repo is None:
-        scaffold.write_project(folder)
+        init.write_project(folder)
         what, example = "the pinned releases", "asv run CASE@OLD..CASE@NEW"
     elif case and repo:
-        pin = Catalog().pin(case)
-        require_buildable(pin)
-        home = scaffold.commits_home(folder, pin)
         with console.Activity().shown() as activity, activity.task("git") as progress:
-            repository = open_repository(repo, Cache(), progress)
-        scaffold.write_project(folder)
-        scaffold.write_settings(home, pin, repository.source)
+            pin = init.init_for_commits(folder, case, repo, progress)
         what = f"commits of {repo}, on the dependencies of {pin.label}"
         example = "asv run OLD..NEW"
     else:

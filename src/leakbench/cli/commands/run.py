@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from leakbench.cli import options
+from leakbench.errors import EXIT_FOUND, EXIT_NO_ANSWER
 
 _EXAMPLES = """\b
 Examples:
@@ -38,16 +39,25 @@ def command(
     Without arguments, every pin of every case. Environments are built on first use.
     """
     from leakbench.catalog import Catalog
-    from leakbench.reporters.terminal import run as running
+    from leakbench.reporters.terminal import console, run
     from leakbench.results.store import Store
+    from leakbench.tasks.run import batch
     from leakbench.tasks.run.plan import plan
 
     if scheduler and (machine or jobs > 1):
         raise click.UsageError("with --scheduler, the workers set the machine and the job count.")
-    planned = plan(Catalog().select(targets), variant)
-    store = Store.at(results)
-    if scheduler:
-        done = running.on_cluster(planned, store, scheduler, skip_measured)
+    planned, store = plan(Catalog().select(targets), variant), Store.at(results)
+    with console.Activity().shown() as progress:
+        if scheduler:
+            done = batch.run_on_cluster(planned, store, scheduler, skip_measured, progress)
+        else:
+            done = batch.run_here(planned, store, machine, jobs, skip_measured, progress)
+    if as_json:
+        console.print_json({"measurements": [result.measurement for result in done]})
     else:
-        done = running.here(planned, store, machine, jobs, skip_measured)
-    return running.conclude({job: done[job] for job in planned}, as_json)
+        run.print_results(done)
+    for result in (contradicted := batch.contradictions(done)):
+        run.warn_of_contradiction(result)
+    if contradicted:
+        return EXIT_FOUND
+    return 0 if any(r.measurement.reproduced is not None for r in done) else EXIT_NO_ANSWER

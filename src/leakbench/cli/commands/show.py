@@ -24,9 +24,9 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
     Without CASE, a summary of each case; with it, every measurement.
     """
     from leakbench.catalog import Catalog
-    from leakbench.reporters.terminal import console
-    from leakbench.reporters.terminal import show as summaries
-    from leakbench.results.account import report_case, show_json
+    from leakbench.reporters import json_output
+    from leakbench.reporters.terminal import console, show
+    from leakbench.results.account import account_of
     from leakbench.results.store import Store
 
     if results and not results.is_dir():
@@ -37,13 +37,13 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
     cases = [catalog.case(case)] if case else catalog.cases()
     if machine and machine not in store.machines():
         raise unknown("machine", machine, store.machines())
-    reports = [report_case(one, store, machine) for one in cases]
+    accounts = [account_of(one, store, machine) for one in cases]
     if as_json:
-        console.print_json(show_json(reports))
+        console.print_json(json_output.show(accounts))
     elif case:
-        summaries.print_case(reports[0])
+        show.print_case(accounts[0])
     else:
-        summaries.print_overview(reports)
+        show.print_overview(accounts)
     for message in store.damaged.values():
         console.warn(message)
     return EXIT_BAD_INPUT if store.damaged else 0

@@ -11,8 +11,6 @@ from leakbench.measuring.runtimes.base import PROBES, Launch, Runtime
 from leakbench.progress import Progress
 
 PYTHON_ENV = {
-    # Python's own allocator keeps small objects where malloc's figures cannot see them.
-    "PYTHONMALLOC": "malloc",
     "PYTHONHASHSEED": "0",
     "PYTHONFAULTHANDLER": "1",
     "PYTHONUNBUFFERED": "1",

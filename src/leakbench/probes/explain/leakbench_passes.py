@@ -16,12 +16,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leakbench.probes.explain import leakbench_chains, leakbench_heap
-    from leakbench.probes.python_probe import load
+    from leakbench.probes.leakbench_workload import Workload
 else:
     import leakbench_chains
     import leakbench_heap
-
-    from __main__ import load  # the probe
+    from leakbench_workload import Workload  # the probe has loaded it
 
 _MOST_STEPS = 2000
 _MOST_GROWTH = 100_000_000
@@ -31,8 +30,8 @@ _SHOWN = 5
 class Subject:
     def __init__(self, order: dict[str, Any]) -> None:
         self.order = order
-        self.workload = load(order["workload"])
-        self.state = self.workload.setup()
+        self.workload = Workload(order["workload"])
+        self.state = self.workload.state
         self.steps = 0
         self.calls = 0
 
@@ -41,7 +40,7 @@ class Subject:
         deadline, limit = perf_counter() + self.order["window"], _resident() + _MOST_GROWTH
         done = 0
         while done < 2 or (done < most and perf_counter() < deadline and _resident() < limit):
-            self.workload.step(self.state)
+            self.workload.step()
             done += 1
         self.steps += done
         gc.collect()
@@ -113,6 +112,8 @@ def _stack(frames: tracemalloc.Traceback) -> str:
     for frame in reversed(frames):
         if frame.filename == tracemalloc.__file__:
             return ""
+        if frame.filename == Workload.step.__code__.co_filename:
+            continue
         if frame.filename.startswith(own):
             in_step = frame.lineno in _RUN_LINES and frame.filename == __file__
             return "\n".join(kept) if in_step else ""
@@ -144,7 +145,7 @@ def native_pass(subject: Subject) -> dict[str, Any]:
 def _native_stack(record: Any) -> str:
     frames = []
     for function, file, line in record.hybrid_stack_trace():
-        if file == __file__:
+        if file in (__file__, Workload.step.__code__.co_filename):
             break
         plumbing = os.path.basename(file) in ("ceval.c", "call.c") or "memray" in function
         if not plumbing and not function.startswith(("_Py", "Py", "<unknown")):

@@ -6,7 +6,7 @@ from pathlib import Path
 from leakbench.catalog import Catalog
 from leakbench.errors import NoAnswer
 from leakbench.reporters.site import folder
-from leakbench.results.account import report_case
+from leakbench.results.account import account_of
 from leakbench.results.store import Store
 
 
@@ -15,11 +15,11 @@ def publish(catalog: Catalog, store: Store, out: Path) -> list[str]:
     from leakbench.reporters.site.build import write_site
 
     folder.check_replaceable(out)
-    reports = [report_case(case, store) for case in catalog.cases()]
-    if not any(report.machines for report in reports):
+    accounts = [account_of(case, store) for case in catalog.cases()]
+    if not any(account.results for account in accounts):
         advice = f"there are no results in {store.root}; get some with: leakbench run CASE"
         raise NoAnswer("\n".join([advice, *store.damaged.values()]))
     with tempfile.TemporaryDirectory(prefix="leakbench-") as built:
-        write_site(catalog, store, reports, Path(built))
+        write_site(store, accounts, Path(built))
         folder.replace(out, Path(built))
     return list(store.damaged.values())

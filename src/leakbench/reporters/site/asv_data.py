@@ -4,35 +4,76 @@ import contextlib
 import io
 import shutil
 import tempfile
+from collections.abc import Iterable
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from unittest import mock
 
 from asv import util
 from asv.commands.publish import Publish
 from asv.config import Config
+from asv.repo import Repo
 
-from leakbench.asvplugin.repo import PinRepo
-from leakbench.catalog import Catalog
-from leakbench.results.account import CaseReport
-from leakbench.results.asv_export import export_reports
+from leakbench.catalog import Pin
+from leakbench.results.account import Account
+from leakbench.results.asv_export import export_accounts, pin_date
+from leakbench.results.asv_wrapping import swap
 
 _DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressions.xml")
 
 
-def write(catalog: Catalog, reports: list[CaseReport], site: Path) -> None:
+class _History(Repo):
+    """What asv asks of a repository to publish: here, every case's pins in one line."""
+
+    dvcs = "leakbench-site"
+    _default_branch = "pins"
+
+    def __init__(self, pins: list[Pin], mirror_path: str) -> None:
+        self._pins = {pin.commit: pin for pin in pins}
+        self._places = {commit: index for index, commit in enumerate(self._pins)}
+
+    @classmethod
+    def url_match(cls, url: str) -> bool:
+        return False
+
+    def get_tags(self) -> dict[str, str]:
+        """The labels of the x axis: the version alone, unless another case has it too."""
+        tags: dict[str, str] = {}
+        for commit, pin in self._pins.items():
+            tags[pin.label if pin.name in tags else pin.name] = commit
+        return tags
+
+    def get_revisions(self, commits: Iterable[str]) -> dict[str, int]:
+        wanted = set(commits)
+        return {commit: place for commit, place in self._places.items() if commit in wanted}
+
+    def get_date_from_name(self, name: str) -> int:
+        return pin_date(self._pins[name])
+
+    def get_branch_commits(self, branch: str | None) -> list[str]:
+        return list(reversed(self._pins))
+
+    def get_range_spec(self, commit_a: str, commit_b: str) -> slice:
+        return slice(self._places[commit_b], self._places[commit_a], -1)
+
+    def get_hashes_from_range(self, range: slice) -> list[str]:
+        return list(self._pins)[range]
+
+
+def write(accounts: list[Account], site: Path) -> None:
     """asv's own pages are left out: they load their scripts from the internet."""
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
         results, html = Path(folder, "results"), Path(folder, "html")
-        export_reports(reports, results)
+        export_accounts(accounts, results)
         conf = Config()
-        conf.project, conf.dvcs, conf.repo = "leakbench", PinRepo.dvcs, catalog
+        conf.project, conf.dvcs = "leakbench", _History.dvcs
+        conf.repo = [pin for account in accounts for pin in account.case.pins]
         conf.results_dir, conf.html_dir = str(results), str(html)
-        # asv has no setting for either: it prints as it goes, and forks a process per host core.
-        with (
-            contextlib.redirect_stdout(io.StringIO()),
-            mock.patch.object(util, "get_multiprocessing_pool", lambda _: ThreadPool(1)),
-        ):
-            Publish.run(conf)
+        # asv has no setting for either: it forks a process per host core, and prints as it goes.
+        stock = swap(util, "get_multiprocessing_pool", lambda _: ThreadPool(1))
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                Publish.run(conf, pull=False)
+        finally:
+            util.get_multiprocessing_pool = stock
         for name in _DATA:
             shutil.move(html / name, site / name)

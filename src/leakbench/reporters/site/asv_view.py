@@ -17,7 +17,7 @@ from asv.graph import Graph
 from leakbench.catalog import Variant
 from leakbench.reporters.site import phrases
 from leakbench.results import asv_export
-from leakbench.results.account import CaseReport
+from leakbench.results.account import Account
 
 _FOLDER = "static/asv-tachyon"
 # Past this the viewer draws no dots, so gaps are bridged: a pin between two would not show.
@@ -64,9 +64,10 @@ class AsvData:
         self._revisions = {id: number for number, id in self._index["revision_to_hash"].items()}
         self._params = {params["machine"]: params for params in self._index["graph_param_list"]}
 
-    def of(self, report: CaseReport) -> CaseData:
-        case, primary = report.case, report.primary
-        machines = [m.name for m in sorted(report.machines, key=lambda m: m is not primary)]
+    def of(self, account: Account) -> CaseData:
+        case = account.case
+        named = (*account.reported.machines, *(own.hardware.name for own in account.machines))
+        machines = list(dict.fromkeys(named))
         benchmarks = asv_export.benchmarks_of(case)
         graphs = [g for machine in machines for b in benchmarks for g in self._graphs(machine, b)]
         pairs = dict.fromkeys((graph.machine, graph.variant) for graph in graphs)
@@ -89,7 +90,7 @@ class AsvData:
         start = {"view": "explore", "bench": first}
         if filled := next((graph for graph in graphs if graph.benchmark == first), None):
             start |= {"machine": filled.machine, "f-variant": filled.variant}
-        subjects = {revision: phrases.subject(pin) for revision, pin in pins.items()}
+        subjects = {revision: pin.subject or "" for revision, pin in pins.items()}
         return CaseData(index, graphs, subjects, start)
 
     def _entry(self, benchmark: asv_export.Benchmark) -> dict[str, Any]:

@@ -3,46 +3,42 @@
 import shutil
 from pathlib import Path
 
-import msgspec
-
-from leakbench.catalog import Catalog
+from leakbench.reporters import json_output
 from leakbench.reporters.site import addresses, asv_data, asv_view, changes
-from leakbench.reporters.site.overview import Overview, overviews
+from leakbench.reporters.site.overview import Overview
 from leakbench.reporters.site.sections import machine_section
 from leakbench.reporters.site.templating import render
-from leakbench.results.account import CaseReport, show_json
+from leakbench.results.account import Account
 from leakbench.results.store import Store
 
 
-def write_site(catalog: Catalog, store: Store, reports: list[CaseReport], site: Path) -> None:
-    asv_data.write(catalog, reports, site)
+def write_site(store: Store, accounts: list[Account], site: Path) -> None:
+    asv_data.write(accounts, site)
     shutil.copytree(Path(__file__).with_name("static"), site / "static")
     viewer = asv_view.install(site)
     published = asv_view.AsvData(site)
-    cases = overviews(reports, store)
+    cases = list(map(Overview, accounts))
     for overview in cases:
         _write_case(overview, store, site)
-        if overview.report.machines:
-            data = published.of(overview.report)
+        if overview.account.results:
+            data = published.of(overview.account)
             address = addresses.graph_page(overview.case)
             render("asv.html", site, address, case=overview.case, viewer=viewer, data=data)
     shared = {
         "cases": cases,
         "changes": changes.newest_first(change for one in cases for change in one.changes),
-        "updated": max(r.measurement.date for c in reports for m in c.machines for r in m.results),
+        "updated": max(result.measurement.date for one in accounts for result in one.results),
     }
     render("front.html", site, addresses.FRONT, **shared)
     render("feed.xml", site, addresses.FEED, **shared)
-    encoded = msgspec.json.format(msgspec.json.encode(show_json(reports)))
-    (site / addresses.JSON).write_bytes(encoded + b"\n")
+    (site / addresses.JSON).write_bytes(json_output.encode(json_output.show(accounts)))
 
 
 def _write_case(overview: Overview, store: Store, site: Path) -> None:
-    sections = [machine_section(tracks, store) for tracks in overview.machines]
+    sections = [machine_section(own, store) for own in overview.account.machines]
     address = addresses.case_page(overview.case)
     render("case.html", site, address, overview=overview, case=overview.case, sections=sections)
-    for machine in overview.report.machines:
-        for result in machine.results:
-            copy = site / addresses.trace(result)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(result.stored.path, copy)
+    for result in overview.account.results:
+        copy = site / addresses.trace(result)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(result.stored.path, copy)

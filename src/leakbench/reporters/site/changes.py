@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from leakbench.reporters.site.tracks import Cell, Track
+from leakbench.catalog.lock import Moved, moved
+from leakbench.reporters.site.cells import detail
+from leakbench.results.account import Cell, Track
 
 _PROBLEMS = {"leak": "leak", "churn": "GC churn", "bounded-cache": "growth"}
 
@@ -47,11 +48,14 @@ class Change:
 
     @property
     def figures(self) -> str:
-        if self.before is None:
-            return f"{self.after.detail} in the oldest version measured"
-        return " ".join(
-            f"{word} {cell.detail} in {cell.pin.name}"
-            for word, cell in (("from", self.before), ("to", self.after))
+        """Two machines' figures are never set side by side without their names."""
+        old, new = self.before, self.after
+        if old is None:
+            return f"{detail(new)} in the oldest version measured, on {new.machine}"
+        where = f" on {old.machine}" if old.machine != new.machine else ""
+        return (
+            f"from {detail(old)} in {old.pin.name}{where}"
+            f" to {detail(new)} in {new.pin.name}{' ' if where else ', '}on {new.machine}"
         )
 
     @property
@@ -68,18 +72,11 @@ class Change:
         return None
 
     @property
-    def moved(self) -> list[tuple[str, str | None, str | None]]:
-        """Each other package whose version differs across the change: name, before, after."""
+    def moved(self) -> list[Moved]:
         if self.before is None:
             return []
-        variant = self.track.variant
-        old, new = (cell.pin.lock_for(variant).versions() for cell in (self.before, self.after))
-        own = canonicalize_name(self.track.case.spec.package)
-        return [
-            (name, old.get(name), new.get(name))
-            for name in sorted(old.keys() | new.keys(), key=str.lower)
-            if old.get(name) != new.get(name) and canonicalize_name(name) != own
-        ]
+        old, new = (c.pin.lock_for(c.variant).versions() for c in (self.before, self.after))
+        return moved(old, new, self.track.case.spec.package)
 
 
 def changes_of(track: Track) -> Iterator[Change]:
@@ -96,7 +93,7 @@ def changes_of(track: Track) -> Iterator[Change]:
 def gaps_of(track: Track) -> list[str]:
     """What was not measured at a change, or between two versions that reproduce."""
     gaps = [change.gap for change in changes_of(track) if change.gap]
-    answers = track.machine.answers(track.variant.name)
+    answers = [(cell.pin.name, cell.answer) for cell in track.cells]
     place = {pin: index for index, (pin, _) in enumerate(answers)}
     for span in track.spans:
         inside = answers[place[span.first] : place[span.last]]

@@ -6,16 +6,20 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from leakbench.catalog.case import RETAINED
+from leakbench.catalog.case import RESIDENT, RETAINED
 from leakbench.reporters.site import charts, phrases
-from leakbench.reporters.site.tracks import Cell, Track
+from leakbench.reporters.site.cells import shown, style
+from leakbench.results.account import Cell, Track
 from leakbench.results.measurement import Measurement
+from leakbench.text import counted, plural
 from leakbench.trace import Sample
 
 _CHANNELS: dict[str, Callable[[Sample], float | None]] = {
     RETAINED: lambda sample: sample.live,
     "fds": lambda sample: sample.fds,
     "threads": lambda sample: sample.threads,
+    "references": lambda sample: sample.references,
+    RESIDENT: lambda sample: sample.rss,
 }
 _LEGEND = {"yes": "reproduces", "no": "does not reproduce", "none": "not measured"}
 
@@ -71,13 +75,13 @@ def _bars(
     note: str = "",
 ) -> Figure | None:
     bars = []
-    for cell in track.cells:
+    for cell, label in shown(track):
         value = read(cell.current.measurement) if cell.current and cell.answer is not None else None
-        bars.append(charts.Bar(cell.label, value, "none" if value is None else cell.style))
+        bars.append(charts.Bar(label, value, "none" if value is None else style(cell)))
     if not any(bar.value for bar in bars) and threshold is None:
         return None
     used = {bar.style for bar in bars}
-    legend = [(f"bar {style}", word) for style, word in _LEGEND.items() if style in used]
+    legend = [(f"bar {look}", word) for look, word in _LEGEND.items() if look in used]
     legend += [("threshold", "threshold")] if threshold else []
     return Figure(title, charts.bars(bars, unit, per, threshold), legend, note)
 
@@ -105,17 +109,17 @@ def _lines(
         points = [(s.step, value) for s in samples if (value := read(s)) is not None]
         if len(points) > 1:
             base = points[0][1] if from_start else 0
-            style = f"line {cell.style} dash-{index}"
-            lines.append(charts.Line([(step, value - base) for step, value in points], style))
-            legend.append((style, f"{cell.pin.name} {_LEGEND[cell.style]}"))
+            look = f"line {style(cell)} dash-{index}"
+            lines.append(charts.Line([(step, value - base) for step, value in points], look))
+            legend.append((look, f"{cell.pin.name} {_LEGEND[style(cell)]}"))
     if not lines:
         return None
-    steps = phrases.plural(track.case.spec.step_name)
+    steps = plural(track.case.spec.step_name)
     notes = ["Gained since the first sample."] * from_start
     if len(cells) < len(track.answered):
         notes.append(f"{len(cells)} of {len(track.answered)} versions are drawn.")
     svg = charts.lines(lines, unit, steps)
-    span = phrases.steps(track.case, max(line.points[-1][0] for line in lines))
+    span = counted(max(line.points[-1][0] for line in lines), track.case.spec.step_name)
     return Figure(f"{title}, over {span}", svg, legend, " ".join(notes))
 
 

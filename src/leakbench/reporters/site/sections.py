@@ -4,10 +4,10 @@ import datetime
 from dataclasses import dataclass
 
 from leakbench.catalog import Pin
+from leakbench.reporters.site.cells import shown
 from leakbench.reporters.site.changes import Change, changes_of
 from leakbench.reporters.site.figures import Figure, figures_of
-from leakbench.reporters.site.tracks import Cell, Track
-from leakbench.reporters.site.workarounds import Trial, trials
+from leakbench.results.account import Account, Cell, Track, Trial
 from leakbench.results.explanations import Explanation, load_explanation
 from leakbench.results.store import Store
 from leakbench.trace import Machine
@@ -19,29 +19,24 @@ class Section:
     hardware: list[Machine]  # more than one if the machine changed between runs
     first: datetime.datetime
     last: datetime.datetime
-    tracks: list[Track]
     charts: list[tuple[Track, list[Figure], list[Change]]]
     trials: list[Trial]
     explanations: list[tuple[Pin, Explanation]]  # newest pin first
-
-    @property
-    def others(self) -> list[Cell]:
-        """Controls, and runs that are neither charted nor workarounds."""
-        rest = (t for t in self.tracks if not t.is_headline and t.variant.role != "workaround")
-        return [cell for track in rest for cell in track.cells]
+    others: list[tuple[Cell, str]]  # controls, and runs that are neither charted nor workarounds
 
 
-def machine_section(tracks: list[Track], store: Store) -> Section:
-    machine = tracks[0].machine
-    traces = [result.stored.trace for result in machine.results]
-    explained = ((pin, load_explanation(store, machine.name, pin)) for pin in machine.case.pins)
+def machine_section(own: Account, store: Store) -> Section:
+    name, traces = own.hardware.name, [result.stored.trace for result in own.results]
+    explained = ((pin, load_explanation(store, name, pin)) for pin in own.case.pins)
+    rest = [track for track in own.tracks.values() if track not in own.headlines]
+    workarounds = [track for track in rest if track.variant.role == "workaround"]
     return Section(
-        name=machine.name,
+        name=name,
         hardware=list(dict.fromkeys(trace.machine for trace in traces)),
         first=min(trace.date for trace in traces),
         last=max(trace.date for trace in traces),
-        tracks=tracks,
-        charts=[(t, figures_of(t), list(changes_of(t))) for t in tracks if t.is_headline],
-        trials=list(trials(tracks)),
+        charts=[(track, figures_of(track), list(changes_of(track))) for track in own.headlines],
+        trials=[trial for track in workarounds for trial in own.trials(track.variant)],
         explanations=[(pin, found) for pin, found in explained if found][::-1],
+        others=[row for track in rest if track not in workarounds for row in shown(track)],
     )

@@ -1,16 +1,13 @@
 """The template engine, set up so that text stays text."""
 
-import re
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
 
 from leakbench import __version__, units, wording
-from leakbench.reporters.site import addresses, changes, phrases
-
-# Colour codes from a tool's error message, and the characters that XML forbids.
-_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+from leakbench.reporters.site import addresses, cells, changes, phrases
+from leakbench.text import counted, printable, sentence
 
 _ENGINE = jinja2.Environment(
     loader=jinja2.PackageLoader("leakbench.reporters.site"),
@@ -26,7 +23,9 @@ _ENGINE.filters.update(
     gaps=changes.gaps_of,
     number=units.format_number,
     path=quote,
-    sentence=phrases.sentence,
+    sentence=sentence,
+    counted=counted,
+    **{function.__name__: function for function in cells.FILTERS},
 )
 _ENGINE.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
@@ -35,4 +34,4 @@ def render(template: str, site: Path, address: str, **values: object) -> None:
     """Links go through `root`, and so work from any sub-path and from file://."""
     text = _ENGINE.get_template(template).render(root="../" * address.count("/"), **values)
     (site / address).parent.mkdir(parents=True, exist_ok=True)
-    (site / address).write_text(_UNPRINTABLE.sub("", text) + "\n", encoding="utf-8")
+    (site / address).write_text(printable(text) + "\n", encoding="utf-8")

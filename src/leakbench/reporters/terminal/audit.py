@@ -4,6 +4,7 @@ from rich.text import Text
 
 from leakbench.reporters.terminal.console import out
 from leakbench.tasks.audit.findings import Audit, Finding
+from leakbench.text import counted, printable
 
 _HEADINGS = {
     "measured": "Measured at your version",
@@ -21,10 +22,19 @@ def print_audit(audit: Audit, source: str) -> None:
         out.print("Not checked", style="bold")
         # Past rich, which takes seconds over thousands of lines.
         lines = (f"  {item.source}: {item.text}: {item.reason}\n" for item in audit.unchecked)
-        out.file.write("".join(lines) + "\n")
-    leaks = _count(len(audit.findings), "known leak") if audit.findings else "No known leak"
-    rest = f"; {len(audit.unchecked):,} not checked" if audit.unchecked else ""
-    out.print(f"{leaks} in {_count(audit.checked, 'package')} of {source}{rest}.", soft_wrap=True)
+        out.file.write(printable("".join(lines)) + "\n")
+    packages = f"{counted(audit.checked, 'package')} of {source}"
+    rest = f"{len(audit.unchecked):,} not checked"
+    if audit.findings:
+        found = f"{counted(len(audit.findings), 'known leak')} in {packages}"
+        summary = f"{found}; {rest}" if audit.unchecked else found
+    elif audit.unchecked:
+        summary = f"Not settled for {packages}: {rest}, and nothing else has a finding"
+    else:
+        summary = (
+            f"No known leak in {packages}" if audit.checked else f"Nothing checked in {source}"
+        )
+    out.print(f"{summary}.", soft_wrap=True)
 
 
 def _print_finding(finding: Finding) -> None:
@@ -32,6 +42,7 @@ def _print_finding(finding: Finding) -> None:
     out.print(Text.assemble("  ", name, f": {finding.title}"), soft_wrap=True)
     rows = [
         ("rate", f"{finding.rate}, at {' and '.join(finding.measured_at)}"),
+        ("measured on", " and ".join(finding.machines)),
         ("trigger", finding.trigger),
         ("only with", "; ".join(finding.conditions)),
         ("fixed in", finding.fixed or "no measured version"),
@@ -43,9 +54,5 @@ def _print_finding(finding: Finding) -> None:
         ("report", finding.report),
         ("details", f"leakbench show {finding.case}"),
     ]
-    lines = [f"    {label:<12}{text}" for label, text in rows if text]
+    lines = [f"    {label:<13}{text}" for label, text in rows if text]
     out.print("\n".join(lines) + "\n", soft_wrap=True)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,20 +3,34 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import msgspec
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
 from rich.live import Live
+from rich.segment import Segment
 from rich.spinner import Spinner
 from rich.text import Text
 
 from leakbench.progress import Progress
+from leakbench.reporters import json_output
+from leakbench.text import printable
+
+
+class _Console(Console):
+    """Text from cases, workloads and tools cannot steer the terminal, however it is printed."""
+
+    def render(
+        self, renderable: RenderableType, options: ConsoleOptions | None = None
+    ) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)
 
 
 def _console(stderr: bool) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     # A pipe has no width, so nothing is wrapped or cut. Text from cases is never markup.
-    console = Console(
+    console = _Console(
         stderr=stderr, width=10_000 if piped else None, markup=False, highlight=False, emoji=False
     )
     if console.no_color:
@@ -28,9 +42,8 @@ out = _console(stderr=False)
 err = _console(stderr=True)
 
 
-def print_json(value: object) -> None:
-    """In UTF-8, whatever the locale."""
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+def print_json(content: msgspec.Struct | dict[str, Any]) -> None:
+    sys.stdout.buffer.write(json_output.encode(content))
     sys.stdout.buffer.flush()
 
 
@@ -38,7 +51,7 @@ def warn(text: str) -> None:
     err.print(Text.assemble(("warning: ", "yellow"), text), soft_wrap=True)
 
 
-class Activity:
+class Activity(Progress):
     """A spinner line for each piece of work under way; in a pipe, a plain line per stage."""
 
     def __init__(self) -> None:
@@ -52,6 +65,12 @@ class Activity:
             return
         with Live(console=err, get_renderable=self._render, transient=True, redirect_stdout=False):
             yield self
+
+    def say(self, text: str) -> None:
+        err.print(text, soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        warn(text)
 
     @contextmanager
     def task(self, label: str) -> Iterator[Progress]:

@@ -61,8 +61,9 @@ def _print_notes(case: Case, measurements: Sequence[Measurement]) -> None:
         for note in (
             wording.why_no_answer(case, row),
             later and f"a later run failed, and did not replace this: {later.reason}",
+            row.substitutions and wording.substituted(row.substitutions),
         ):
-            if note:
+            if isinstance(note, str):
                 notes.setdefault((row.variant, note), []).append(row.pin)
     for (variant, note), pins in notes.items():
         text = f"  {variant} at {', '.join(pins)}: {note}".replace("\n", "\n    ")

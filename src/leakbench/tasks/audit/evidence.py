@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import dataclass
-from itertools import islice
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -11,88 +10,92 @@ from packaging.version import Version
 from leakbench.catalog import REPORTED, Case, Variant
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
-from leakbench.results.account import Result, load_result
-from leakbench.results.measurement import Measurement
-from leakbench.results.store import Store
+from leakbench.results.account import Account, Cell
 from leakbench.tasks.audit.conditions import PYTHON, Condition, derive, family
 
 
 @dataclass(frozen=True)
 class Point:
-    """One answer of the report's own workload."""
+    """One run of the report's own workload, with or without an answer."""
 
     version: Version
-    leaks: bool
     beside: dict[str, Version]  # Python, and the packages that the pin asked for
-    measurement: Measurement
+    cell: Cell
+
+    @property
+    def leaks(self) -> bool | None:
+        """None also where it was clean on one machine and not on another."""
+        return None if self.cell.disagreeing and not self.cell.answer else self.cell.answer
 
 
 @dataclass(frozen=True)
 class Evidence:
     case: Case
     conditions: list[Condition]
+    # What may be conditions, had the runs that would show it given an answer.
+    doubts: list[Condition]
     # One for each version, oldest first, from runs that meet the conditions.
     points: list[Point]
     # Each workaround that stopped the leak wherever it was tried, and at which versions.
     workarounds: dict[str, list[Version]]
 
 
-def gather(case: Case, store: Store) -> Evidence:
-    answered = _answered(case, store)
-    points = [point for r in answered if _is_report(case, r.variant) and (point := _point(r))]
+def gather(account: Account) -> Evidence:
+    case = account.case
+    tracks = [track for track in account.tracks.values() if _is_report(case, track.variant)]
+    points = [point for track in tracks for cell in track.cells if (point := _point(cell))]
     leaking = [point for point in points if point.leaks]
-    versions = {point.version for point in leaking}
-    escaped = [point for point in points if not point.leaks and point.version in versions]
-    conditions = derive([p.beside for p in leaking], [p.beside for p in escaped])
+
+    def separating(answer: bool | None) -> list[Condition]:
+        versions = {point.version for point in leaking}
+        others = [p.beside for p in points if p.leaks is answer and p.version in versions]
+        return derive([point.beside for point in leaking], others)
+
+    conditions = separating(False)
     # A run that lacked what the leak needs is no sign of a fix.
-    clean = [
+    telling = [
         point
         for point in points
-        if not point.leaks
-        and all(c.holds(point.beside[c.name]) for c in conditions if c.name in point.beside)
+        if all(c.holds(point.beside[c.name]) for c in conditions if c.name in point.beside)
     ]
-    by_version = {point.version: point for point in (*clean, *reversed(leaking))}
-    ordered = [by_version[version] for version in sorted(by_version)]
-    return Evidence(case, conditions, ordered, _workarounds(answered, leaking))
-
-
-def _answered(case: Case, store: Store) -> list[Result]:
-    """Each from the first machine that has an answer, the reference before the others.
-
-    A stale, failed or inconclusive run has no answer, and a model's is not the library's.
-    """
-    machines = store.machines(case.name)
-    needed = {
-        name
-        for name, variant in case.variants.items()
-        if not variant.model and (variant.role == "workaround" or _is_report(case, variant))
+    clean = [point for point in telling if point.leaks is False]
+    unknown = [
+        point
+        for point in points
+        if point.leaks is None
+        and point.cell.variant.name == REPORTED
+        and all(
+            c.holds(point.beside[c.name]) is not False for c in conditions if c.name in point.beside
+        )
+    ]
+    # Of one version's runs, a leak counts first, then a missing answer.
+    by_version = {point.version: point for point in (*clean, *unknown, *reversed(leaking))}
+    at = {point.cell.pin: point.version for point in leaking}
+    workarounds = {
+        case.variants[name].about: sorted({at[pin] for pin in pins if pin in at})
+        for name, pins in account.cures.items()
+        if not at.keys().isdisjoint(pins)
     }
-    answered: list[Result] = []
-    for pin in case.pins:
-        for variant in (variant for variant in pin.variants if variant.name in needed):
-            results = (load_result(store, machine, pin, variant) for machine in machines)
-            answered += islice(
-                (r for r in results if r and r.measurement.reproduced is not None), 1
-            )
-    return answered
+    ordered = [by_version[version] for version in sorted(by_version)]
+    return Evidence(case, conditions, separating(None), ordered, workarounds)
 
 
 def _is_report(case: Case, variant: Variant) -> bool:
     """The reported run, or the same in another environment, such as a control on another Python."""
     reported = case.variants[REPORTED]
     same = variant_digest(variant) == variant_digest(reported)
-    return same and variant.runtime == reported.runtime
+    return same and not variant.model and variant.runtime == reported.runtime
 
 
-def _point(result: Result) -> Point | None:
-    lock = result.pin.lock_for(result.variant)
-    package = canonicalize_name(result.pin.case.spec.package)
+def _point(cell: Cell) -> Point | None:
+    lock = cell.pin.lock_for(cell.variant)
+    package = canonicalize_name(cell.pin.case.spec.package)
     try:
         version = Version(lock.version)
     except ValueError:
         return None
     beside = {name: found for name, found in _asked_for(lock).items() if name != family(package)}
-    return Point(version, bool(result.measurement.reproduced), beside, result.measurement)
+    return Point(version, beside, cell)
 
 
 def _asked_for(lock: Lock) -> dict[str, Version]:
@@ -105,14 +108,3 @@ def _asked_for(lock: Lock) -> dict[str, Version]:
     with contextlib.suppress(KeyError, ValueError):
         found[PYTHON] = Version(".".join(locked[PYTHON].split(".")[:2]))
     return found
-
-
-def _workarounds(answered: list[Result], leaking: list[Point]) -> dict[str, list[Version]]:
-    at = {point.measurement.pin: point.version for point in leaking}
-    tried = [r for r in answered if r.variant.role == "workaround" and r.pin.name in at]
-    failed = {result.variant.name for result in tried if result.measurement.reproduced}
-    worked: dict[str, set[Version]] = {}
-    for result in tried:
-        if result.variant.name not in failed:
-            worked.setdefault(result.variant.about, set()).add(at[result.pin.name])
-    return {about: sorted(versions) for about, versions in worked.items()}

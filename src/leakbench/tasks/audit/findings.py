@@ -11,7 +11,7 @@ from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Catalog
 from leakbench.catalog.case import RETAINED
 from leakbench.errors import LeakbenchError
-from leakbench.results.account import JSON_FORMAT
+from leakbench.results.account import account_of
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
 from leakbench.tasks.audit.evidence import Evidence, Point, gather
@@ -34,6 +34,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     basis: Literal["measured", "between"]
     measured_at: list[str]
     rate: str
+    machines: list[str]
     trigger: str
     conditions: list[str]
     fixed: str | None
@@ -42,10 +43,10 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 class Audit(Struct, kw_only=True):
-    format: int = JSON_FORMAT
     checked: int
     findings: list[Finding] = []
     unchecked: list[Unchecked] = []
+    damaged: list[str] = []  # a message for each case or result that could not be read
 
 
 def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
@@ -56,7 +57,7 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
             case = catalog.case(name)
             package = canonicalize_name(case.spec.package)
             if (own := [e for e in entries if e.name == package]) and _is_python_leak(case):
-                evidence = gather(case, store)
+                evidence = gather(account_of(case, store))
                 for outcome in _outcomes(own, evidence, inventory):
                     if isinstance(outcome, Finding):
                         result.findings.append(outcome)
@@ -64,6 +65,8 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
                         result.unchecked.append(outcome)
         except LeakbenchError as error:  # one faulty case must not hide the others' findings
             result.unchecked.append(Unchecked(name, f"the case {name}", str(error)))
+            result.damaged.append(str(error))
+    result.damaged += store.damaged.values()
     result.unchecked += inventory.unchecked
     return result
 
@@ -92,12 +95,18 @@ def _outcomes(
 
 def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | Unchecked | None:
     name, version = evidence.case.name, entry.public
-    if not evidence.points:
-        return entry.unchecked(f"{name} has no current measurement; run: leakbench run {name}")
-    below = [point for point in evidence.points if point.version <= version][-1:]
-    above = [point for point in evidence.points if point.version >= version][:1]
-    around = below if below and below[0].version == version else below + above
-    if not any(point.leaks for point in around):
+    answered = [point for point in evidence.points if point.leaks is not None]
+    if not answered:
+        reasons = dict.fromkeys(map(_why_open, evidence.points))
+        why = f" ({'; '.join(reasons)})" if reasons else ""
+        return entry.unchecked(f"{name} has no current measurement{why}; run: leakbench run {name}")
+    around = _around(answered, version)
+    inside = [point.leaks for point in around] == [True, True] or (
+        bool(around[0].leaks) and around[0].version == version
+    )
+    if not inside:  # then a pin without an answer is no less a neighbour than one with
+        around = _around(evidence.points, version)
+    if all(point.leaks is False for point in around):
         return None
     pythons = entry.installed_on(inventory.pythons)
     if not pythons:
@@ -105,14 +114,38 @@ def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | 
     states = {_state(condition, inventory, pythons) for condition in evidence.conditions}
     if False in states and True not in states:
         return None
-    if not (below and above and all(point.leaks for point in around)):
-        known = " and ".join(f"{p.version} {'leaks' if p.leaks else 'does not'}" for p in around)
-        return entry.unchecked(f"{name} was not measured at this version; {known}")
+    if not inside:
+        known = " and ".join(map(_said, around))
+        pinned = around[0].version == version
+        lack = "has no answer" if pinned else "was not measured"
+        return entry.unchecked(f"{name} {lack} at this version; {known}")
+    doubts = [c for c in evidence.doubts if _state(c, inventory, pythons) is False]
+    if doubts:
+        needs = " and ".join(map(str, doubts))
+        return entry.unchecked(f"{name} leaks with {needs}, and has no answer without")
     if False in states or states == {None}:
         needs = " and ".join(map(str, evidence.conditions))
         hint = "; give --python X.Y" if any(c.name == PYTHON for c in evidence.conditions) else ""
         return entry.unchecked(f"{name} leaks with {needs}, which is not settled here{hint}")
     return _finding(entry, evidence, around)
+
+
+def _around(points: Sequence[Point], version: Version) -> list[Point]:
+    """The point at `version`, or else the nearest on each side that has one."""
+    below = [point for point in points if point.version <= version][-1:]
+    above = [point for point in points if point.version > version][:1]
+    return below if below and below[0].version == version else below + above
+
+
+def _said(point: Point) -> str:
+    if point.leaks is None:
+        return f"{point.version} is open ({_why_open(point)})"
+    return f"{point.version} {'leaks' if point.leaks else 'does not leak'}"
+
+
+def _why_open(point: Point) -> str:
+    reason = wording.why_unanswered(point.cell) or wording.dispute(point.cell)
+    return reason.partition("\n")[0]
 
 
 def _state(condition: Condition, inventory: Inventory, pythons: tuple[Version, ...]) -> bool | None:
@@ -130,7 +163,7 @@ def _state(condition: Condition, inventory: Inventory, pythons: tuple[Version, .
 
 def _finding(entry: Entry, evidence: Evidence, around: Sequence[Point]) -> Finding:
     case = evidence.case
-    fixes = (p.version for p in evidence.points if p.version > entry.public and not p.leaks)
+    fixes = (p.version for p in evidence.points if p.version > entry.public and p.leaks is False)
     fixed = next(fixes, None)
     return Finding(
         case=case.name,
@@ -141,6 +174,7 @@ def _finding(entry: Entry, evidence: Evidence, around: Sequence[Point]) -> Findi
         basis="measured" if len(around) == 1 else "between",
         measured_at=[str(point.version) for point in around],
         rate=" and ".join(dict.fromkeys(_rate(case, point) for point in around)),
+        machines=list(dict.fromkeys(filter(None, (point.cell.machine for point in around)))),
         trigger=case.spec.trigger,
         conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
@@ -154,8 +188,7 @@ def _finding(entry: Entry, evidence: Evidence, around: Sequence[Point]) -> Findi
 
 def _rate(case: Case, point: Point) -> str:
     """Threads or descriptors where those are what grows; otherwise bytes, which all can weigh."""
-    metrics = point.measurement.metrics
-    name = case.spec.problem.metric
-    if point.measurement.resource == "memory":
-        name = RETAINED
-    return wording.metric_text(case, name, metrics[name] or 0)
+    assert point.cell.result
+    row = point.cell.result.measurement
+    name = RETAINED if row.resource == "memory" else case.spec.problem.metric
+    return wording.metric_text(case, name, row.metrics[name] or 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.errors import LeakbenchError
+from leakbench.inputs import check_nesting
 from leakbench.tasks.audit.inventory import Inventory
 
 _KNOWN = "audit reads requirements files, uv.lock, poetry.lock and pylock.toml"
@@ -55,8 +56,9 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         for line in text.split("\n")
     ]
     try:
-        return tomllib.loads("\n".join(lines))
-    except (ValueError, RecursionError) as error:
+        check_nesting(text := "\n".join(lines))
+        return tomllib.loads(text)
+    except ValueError as error:
         raise LeakbenchError(f"{path}: is not valid TOML ({error}); lock again.") from error
 
 

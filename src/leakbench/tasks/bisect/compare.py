@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from leakbench.trace import Run
-from leakbench.verdict.finding import Resource, find
+from leakbench.results.outcome import Outcome
+from leakbench.verdict.finding import Resource
 
 APART = 5
 
@@ -18,16 +18,13 @@ class Answer:
     rate: float = 0
 
 
-def growth_answer(run: Run) -> Answer | None:
-    finding = find(run)
-    if finding is None or finding.verdict == "inconclusive":
-        return None
+def growth_answer(outcome: Outcome) -> Answer | None:
     # Running out of descriptors or threads is the leak's own doing; any other crash is not.
-    if run.status == "crashed" and finding.resource not in ("fds", "threads"):
+    crashed = outcome.status == "crashed" and outcome.resource not in ("fds", "threads")
+    if outcome.grows is None or crashed:
         return None
-    if finding.verdict != "growing":
-        return Answer(False)
-    return Answer(True, finding.resource, finding.growth.rate)
+    rate = outcome.growth_per_step or 0
+    return Answer(True, outcome.resource, rate) if outcome.grows else Answer(False)
 
 
 def differ(one: Answer, other: Answer) -> bool:

@@ -8,23 +8,21 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
+from leakbench import wording
 from leakbench.catalog.lock import Lock, digest
 from leakbench.environments import source
 from leakbench.environments.build import environment
-from leakbench.environments.interpreter import interpreter
+from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.pypi import run_uv
 from leakbench.measuring.runtimes.python import Python
 from leakbench.progress import Progress
+from leakbench.results.outcome import outcome_of
 from leakbench.tasks.bisect.compare import Answer, growth_answer
-from leakbench.tasks.bisect.isolation import isolated_launch, local_inputs, package_versions
+from leakbench.tasks.bisect.isolation import isolated, local_inputs, package_versions
 from leakbench.tasks.bisect.journal import Attempt, Journal
 from leakbench.tasks.bisect.span import Commits, Releases, Span
-from leakbench.tasks.check import check_workload
+from leakbench.tasks.check import check_run
 from leakbench.trace import Run
-from leakbench.units import format_quantity
-from leakbench.verdict.finding import find
-
-_UNITS = {"fds": "descriptors", "threads": "threads", "gpu": "bytes", "memory": "bytes"}
 
 
 class FileTarget:
@@ -35,16 +33,16 @@ class FileTarget:
         file: Path,
         span: Span,
         journal: Journal,
-        python: str | None,
-        requirements: tuple[str, ...],
+        interpreter: Interpreter,
         budget: float,
         max_memory: int,
     ) -> None:
         self._file, self._span, self._journal = file.absolute(), span, journal
-        self._python, self._requirements = python, requirements
+        self._python, self._requirements = interpreter.python, interpreter.requirements
         self._budget, self._max_memory = budget, max_memory
         # An interpreter of the user's own keeps its packages; only the one under test is swapped.
-        self._own = python is not None and not re.fullmatch(r"\d+\.\d+(\.\d+)?", python)
+        self._own = interpreter.is_own
+        self.package = span.releases[span.old].package if isinstance(span, Releases) else ""
 
     def attempt(self, version: str, progress: Progress) -> Attempt:
         """Raises BuildError."""
@@ -59,7 +57,7 @@ class FileTarget:
             run = partial(self._run_locked, lock, package, progress)
             key += [lock.digest()]
         else:
-            with interpreter(self._python, (), self._journal.cache, progress) as python:
+            with Interpreter(self._python).executable(self._journal.cache, progress) as python:
                 # Installing or removing a package touches its folder.
                 inputs += python.parent.parent.glob("lib/*/site-packages")
             inputs += [
@@ -70,16 +68,12 @@ class FileTarget:
             key += [name, version, str(python), self._requirements]
         return self._journal.attempt(key, run, inputs)
 
-    def answer(self, run: Run) -> Answer | None:
-        return growth_answer(run)
-
-    def describe(self, run: Run) -> str:
-        finding = find(run)
-        if finding is None or finding.verdict == "inconclusive":
-            return f"inconclusive after {run.steps:,} steps; a larger --budget may settle it"
-        if finding.resource is None:
-            return f"no lasting growth in {run.steps:,} steps ({finding.verdict})"
-        return f"growing by {format_quantity(finding.growth.rate, _UNITS[finding.resource])}/step"
+    def judge(self, run: Run) -> tuple[Answer | None, str]:
+        outcome = outcome_of(run)
+        text = f"{outcome.verdict}: {wording.verdict(outcome)}"
+        return growth_answer(
+            outcome
+        ), f"no lasting growth ({text})" if outcome.grows is False else text
 
     def _lock(self, span: Releases, version: str, progress: Progress) -> Lock:
         """Like OLD wherever that fits, so that little else differs."""
@@ -95,7 +89,7 @@ class FileTarget:
     def _run_layered(self, version: str, progress: Progress) -> Attempt:
         span, cache = self._span, self._journal.cache
         with ExitStack() as stack:
-            base = stack.enter_context(interpreter(self._python, (), cache, progress))
+            base = stack.enter_context(Interpreter(self._python).executable(cache, progress))
             if isinstance(span, Commits):
                 date = span.commit(version).date
                 built = source.wheel(span.repository, version, date, base, cache, progress)
@@ -115,15 +109,18 @@ class FileTarget:
                 alone = stack.enter_context(cache.built(key, install, progress))
             else:
                 added.append(wanted)
-            python = stack.enter_context(interpreter(self._python, added, cache, progress))
+            python = stack.enter_context(
+                Interpreter(self._python, added).executable(cache, progress)
+            )
             run = self._check(python, package, alone, progress)
             return _attempt(run, package_versions(python), package)
 
     def _check(self, python: Path, package: str, alone: Path | None, progress: Progress) -> Run:
-        with isolated_launch(python, self._file, package, alone, self._journal.cache) as launch:
-            return check_workload(launch, self._budget, self._max_memory, progress)
+        cache = self._journal.cache
+        with isolated(python, self._file, package, alone, cache) as workload:
+            return check_run(python, workload, self._budget, self._max_memory, cache, progress)
 
 
 def _attempt(run: Run, versions: dict[str, str], package: str) -> Attempt:
-    versions.pop(canonicalize_name(package), None)
+    versions.pop(canonicalize_name(package), None)  # a commit's name is only known once built
     return Attempt(run, versions)

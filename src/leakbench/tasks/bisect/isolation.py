@@ -6,14 +6,12 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from leakbench.environments.cache import Cache
-from leakbench.measuring.runtimes.base import Launch
-from leakbench.measuring.runtimes.python import python_launch
+from leakbench.measuring.workload import Workload
 from leakbench.processes.supervised import run_tool
 
 # Some editable installs put an import hook ahead of every folder.
@@ -28,9 +26,9 @@ for name in sys.argv[1:]:
 
 
 @contextmanager
-def isolated_launch(
+def isolated(
     python: Path, workload: Path, package: str, alone: Path | None, cache: Cache
-) -> Iterator[Launch]:
+) -> Iterator[Workload]:
     """`alone` is the folder with `package`, if it is not installed in `python`."""
     names = _top_level(alone or _site_packages(python)[0], package)
     env = {
@@ -47,8 +45,7 @@ def isolated_launch(
             for path in set(siblings) - hidden:
                 (folder / path.name).symlink_to(path)
             workload = folder / workload.name
-        launch = python_launch(python, workload)
-        yield replace(launch, env={**launch.env, **env})
+        yield Workload(workload, env=env)
 
 
 def package_versions(python: Path) -> dict[str, str]:

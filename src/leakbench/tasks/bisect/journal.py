@@ -15,12 +15,12 @@ from leakbench.files import write_atomic
 from leakbench.progress import Progress
 from leakbench.trace import Run
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Attempt(Struct, frozen=True):
     run: Run
-    versions: dict[str, str] = {}  # of the other packages that it ran with, where known
+    versions: dict[str, str] = {}  # of the packages that it ran with, where known
     reused: bool = False
 
 
@@ -33,7 +33,7 @@ class Journal:
     def __init__(self, cache: Cache, fresh: bool) -> None:
         self.cache = cache
         self._folder = cache.downloads("bisect")
-        self._fresh = fresh
+        self.fresh = fresh
 
     def attempt(
         self, key: object, measure: Callable[[], Attempt], inputs: Sequence[Path] = ()
@@ -43,7 +43,7 @@ class Journal:
         before = _stamps(inputs)
         with suppress(OSError, msgspec.MsgspecError):
             entry = msgspec.json.decode(path.read_bytes(), type=_Entry)
-            if not self._fresh and entry.inputs.items() <= before.items():
+            if not self.fresh and entry.inputs.items() <= before.items():
                 return msgspec.structs.replace(entry.attempt, reused=True)
         attempt = measure()
         # A failure may be the machine's fault or a cap's, and is worth another try.

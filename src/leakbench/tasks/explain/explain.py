@@ -5,7 +5,7 @@ import datetime
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,10 @@ from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
 from leakbench.environments.pypi import run_uv
 from leakbench.errors import NoAnswer
-from leakbench.measuring.entry import Limits, run_workload
+from leakbench.measuring.entry import measure
 from leakbench.measuring.runtimes.base import PROBES
-from leakbench.measuring.runtimes.python import python_launch
+from leakbench.measuring.schedules import FixedSchedule
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
 from leakbench.results.explanations import Allocation, Explanation, GrowingType
@@ -35,19 +36,16 @@ _TYPES_SHOWN = 12
 class Subject:
     """A workload, and how to run it."""
 
-    workload: Path
+    workload: Workload
     python: Path
     budget: float
     max_memory: int
-    own: bool
-    args: Sequence[str] = ()
-    env: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 def explain(subject: Subject, cache: Cache, progress: Progress) -> Explanation:
     """Raises NoAnswer when the workload does not get through the first pass."""
     progress.say("following Python objects")
-    found, (before, after) = _run_pass(subject, {}, progress)
+    found, (before, after) = _run_pass(subject, {}, cache, progress)
     now = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
     explanation = msgspec.convert(found | {"date": now}, Explanation)
     steps = after.counters["steps"] - before.counters["steps"]
@@ -63,7 +61,7 @@ def explain(subject: Subject, cache: Cache, progress: Progress) -> Explanation:
         )
         try:
             with _memray(subject.python, cache, progress) as folder:
-                found, _ = _run_pass(subject, {"memray": str(folder)}, progress)
+                found, _ = _run_pass(subject, {"memray": str(folder)}, cache, progress)
             native = msgspec.convert(found["native"], list[Allocation])
             if not native:
                 notes.append(
@@ -98,13 +96,13 @@ def _notes(before: Sample, after: Sample, steps: float) -> list[str]:
 
 
 def _run_pass(
-    subject: Subject, order: dict[str, Any], progress: Progress
+    subject: Subject, order: dict[str, Any], cache: Cache, progress: Progress
 ) -> tuple[dict[str, Any], tuple[Sample, Sample]]:
     """The pass's answer, and the samples either side of its second warm-up window."""
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
         answer = Path(folder, "answer.json")
         order = order | {
-            "workload": str(subject.workload.absolute()),
+            "workload": str(subject.workload.file.absolute()),
             "window": subject.budget / _WINDOWS,
             "answer": str(answer),
         }
@@ -113,14 +111,10 @@ def _run_pass(
             def detail(self, text: str) -> None:
                 progress.detail("setting up" if text == "setting up" else "running")
 
-        run = run_workload(
-            python_launch(subject.python, _PASSES, subject.args),
-            lambda samples: int(samples[-1].step < 3),
-            Limits(subject.budget + _ANALYSIS_SECONDS, subject.max_memory),
-            env={**subject.env, "LEAKBENCH_EXPLAIN": json.dumps(order)},
-            own=subject.own,
-            progress=Quiet(),
-        )
+        env = {**subject.workload.env, "LEAKBENCH_EXPLAIN": json.dumps(order)}
+        passes = dataclasses.replace(subject.workload, file=_PASSES, env=env)
+        limits = Limits(subject.budget + _ANALYSIS_SECONDS, subject.max_memory)
+        run, _ = measure(subject.python, passes, FixedSchedule(3), limits, cache, Quiet())
         if run.status != "ok":
             lines = (run.reason or "").splitlines()
             reason = "\n".join(line for line in lines if _PASSES.name not in line)

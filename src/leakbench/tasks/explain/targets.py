@@ -1,7 +1,6 @@
 """The two things that can be explained: a user's file, and a case at a pin."""
 
-import sys
-from collections.abc import Sequence
+import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,11 +8,11 @@ from msgspec.structs import replace
 from leakbench.catalog import REPORTED, Pin
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import interpreter
+from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.measuring.entry import anonymize
-from leakbench.measuring.runtimes import runtime_for
-from leakbench.measuring.workload import validate_workload
+from leakbench.measuring.validation import validate_workload
+from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.results.explanations import Explanation, save_explanation
 from leakbench.results.freshness import fingerprint
@@ -23,34 +22,30 @@ from leakbench.tasks.explain.explain import Subject, explain
 
 
 def explain_file(
-    path: Path,
-    python: str | None,
-    requirements: Sequence[str],
-    budget: float,
-    max_memory: int,
-    progress: Progress,
+    path: Path, interpreter: Interpreter, budget: float, max_memory: int, progress: Progress
 ) -> Explanation:
-    validate_workload(path, same_python=python is None)
+    validate_workload(path, same_python=interpreter.python is None)
     cache = Cache()
-    with interpreter(python, requirements, cache, progress) as executable:
-        return explain(Subject(path, executable, budget, max_memory, own=True), cache, progress)
+    with interpreter.executable(cache, progress) as python:
+        return explain(Subject(Workload(path), python, budget, max_memory), cache, progress)
 
 
 def explain_pin(
     pin: Pin, store: Store, machine: str | None, budget: float, max_memory: int, progress: Progress
 ) -> Explanation:
     variant = pin.case.variants[REPORTED]
-    if runtime_for(pin.case, variant).name != "python":
+    workload = Workload.of(pin.case, variant)
+    if workload.runtime.name != "python":
         raise NoAnswer(f"explain follows Python objects, and {pin.case.name} is not in Python.")
     machine = machine_name(machine)
     store.check_writable(machine, [pin])
     current, cache = fingerprint(pin, variant), Cache()
-    env = {**variant.env, "CUDA_VISIBLE_DEVICES": "-1"}
+    # The censuses are of the counting allocator's memory, whatever the case runs under.
+    workload = dataclasses.replace(workload, args=["-s", *variant.args], default_allocator=False)
     with environment(pin.lock_for(variant), cache, progress) as prefix:
-        python, args = prefix / "bin/python", ["-s", *variant.args]
-        subject = Subject(variant.workload, python, budget, max_memory, False, args, env)
+        subject = Subject(workload, prefix / "bin/python", budget, max_memory)
         found = explain(subject, cache, progress)
-    places = {pin.case.folder: "<case>", cache.root: "<cache>", Path(sys.prefix): "<python>"}
+    places = {pin.case.folder: "<case>", cache.root: "<cache>"}
     notes = [anonymize(note, places) for note in found.notes]
     found = replace(found, fingerprint=current, notes=notes)
     save_explanation(store, machine, pin, found)

@@ -1,1 +1,1 @@
-"""Many measurements: side by side on this machine, or on a cluster."""
+"""Measures pins and stores their traces: side by side on this machine, or on a cluster."""

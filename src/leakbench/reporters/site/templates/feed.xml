@@ -14,7 +14,7 @@
 <category term="{{ change.kind }}"/>
 {% if change.released %}<published>{{ change.released }}T00:00:00Z</published>{% endif %}
 <updated>{{ change.measured.isoformat() }}</updated>
-<summary>{{ change.track.case.spec.title }}. {{ change.figures|sentence }}, on {{ change.track.machine.name }}. {{ change.gap or "" }}</summary>
+<summary>{{ change.track.case.spec.title }}. {{ change.figures|sentence }}. {{ change.gap or "" }} {{ change.track|substitutions|sentence }}</summary>
 </entry>
 {% endfor %}
 </feed>

@@ -1,0 +1,46 @@
+"""Limits on the files that leakbench parses, so that a faulty one is refused and not a hang."""
+
+import re
+from itertools import accumulate
+from pathlib import Path
+
+from leakbench.units import format_bytes
+
+# Brackets within brackets, or parts of a dotted key. TOML's parser recurses on the first, and
+# takes memory as the square of the second.
+MAX_NESTING = 32
+
+# A closing quote may be missing, so that no text is scanned twice.
+_TEXT_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"*'
+    r"|'''(?:[^']++|'(?!''))*+'*"
+    r'|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'[^'\n]*+'?|#[^\n]*+",
+    re.DOTALL,
+)
+_LONG_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{MAX_NESTING}}}")
+_DEPTH = {"[": 1, "{": 1, "]": -1, "}": -1}
+
+
+def read_limited(path: Path, most: int) -> bytes:
+    """Raises OSError, or ValueError for a file of over `most` bytes."""
+    with path.open("rb") as stream:
+        data = stream.read(most + 1)
+    if len(data) > most:
+        raise ValueError(f"it is over {format_bytes(most)}")
+    return data
+
+
+def check_nesting(text: str) -> None:
+    """For TOML or JSON. Raises ValueError."""
+    bare = _TEXT_OR_COMMENT.sub("", text)
+    depths = accumulate(map(_DEPTH.__getitem__, re.sub(r"[^][{}]+", "", bare)))
+    if any(map(MAX_NESTING.__lt__, depths)) or _LONG_KEY.search(bare):
+        raise ValueError(f"it is nested over {MAX_NESTING} deep")
+
+
+def read_json(path: Path, most: int) -> str:
+    """The text of a JSON file that is safe to parse. Raises OSError or ValueError."""
+    text = read_limited(path, most).decode("utf-8-sig")
+    check_nesting(text)
+    return text

@@ -1,0 +1,168 @@
+"""Completes a probe's report with all that can be seen of its process tree from outside."""
+
+import os
+import re
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from leakbench.measuring import procfs
+from leakbench.measuring.gpu import Gpu
+from leakbench.measuring.procfs import Descriptors, Region
+from leakbench.measuring.shared_gauge import SharedGauge
+from leakbench.trace import Sample
+
+# Smaller mappings fill within the warm-up.
+_LEAST_FIXED = 2**20
+
+
+class Sampler:
+    def __init__(
+        self, pid: int, tree: Callable[[], list[int]], count_mappings: bool, gpu: Gpu | None
+    ) -> None:
+        self._pid, self._tree, self._count_mappings, self._gpu = pid, tree, count_mappings, gpu
+        self._shm = SharedGauge(_shm_used, self._paused)
+        self._card = SharedGauge(gpu.gained, self._paused) if gpu else None
+        self._shm_at_start: int | None = None
+        self._inherited: dict[int, int] = {}
+        self._fixed: list[Region] = []
+        self._taken = 0
+        self.processes = self.mappings = 0
+
+    def sample(self, reported: Sample, arena: int) -> Sample:
+        """`arena` is all that malloc holds, in use or not."""
+        pids = self._tree()
+        others = [pid for pid in pids if pid != self._pid]
+        open_files = procfs.descriptors(pids)
+        maps = procfs.maps(self._pid)
+        regions = procfs.anonymous_regions(maps) if self._count_mappings else []
+        threads = procfs.threads(pids)
+        idle = (
+            one == (self._pid, str(self._pid)) or procfs.waits_for_ever(*one) for one in threads
+        )
+        sample = replace(
+            reported,
+            rss=procfs.tree_resident(pids),
+            fds=open_files.count,
+            threads=len(threads),
+            background=reported.background or bool(others),
+            timers=reported.timers or not all(idle),
+        )
+        if self._count_mappings:
+            sample = self._with_mappings(sample, regions, arena)
+        if not threads or not sample.fds:
+            sample = replace(sample, unseen="/proc does not list its threads and descriptors")
+        sample = self._with_children(sample, others)
+        sample = self._with_files(sample, regions, others, open_files)
+        self.processes, self.mappings = len(pids), maps.count(b"\n")
+        self._taken += 1
+        return self._with_gpu(sample, pids, open_files.has_gpu)
+
+    def _with_mappings(self, sample: Sample, regions: list[Region], arena: int) -> Sample:
+        private = [r for r in regions if r.mode.endswith(b"p") and r.name != b"[heap]"]
+        if self._taken <= 1:  # after setup(), and again after the first step
+            self._fixed = _fixed_size(self._pid, private)
+        # The kernel joins neighbours into one mapping, so a fixed one may be part of a larger.
+        fixed = [
+            Region(max(one.start, region.start), min(one.end, region.end))
+            for one in self._fixed
+            for region in private
+            if one.start < region.end and region.start < one.end
+        ]
+        in_use = procfs.in_use(self._pid, private)
+        filled = procfs.in_use(self._pid, fixed, whole=False) if fixed else 0
+        if in_use is None or not regions:
+            return replace(sample, unseen="/proc does not show its mappings")
+        # Where the heap cannot grow in place, malloc falls back to mappings of its own.
+        strays = max(0, arena - sum(r.size for r in regions if r.name == b"[heap]"))
+        usable = sum(region.size for region in private if not region.mode.startswith(b"---"))
+        return replace(
+            sample,
+            mapped=max(0, in_use - (filled or 0) - strays),
+            reserved=max(0, usable - strays),
+            address_space=procfs.address_space(self._pid) - arena,
+        )
+
+    def _with_children(self, sample: Sample, pids: list[int]) -> Sample:
+        """What they have added to the pages that they were born with."""
+        known = self._inherited
+        self._inherited = {
+            pid: known[pid] if pid in known else procfs.inherited(pid) for pid in pids
+        }
+        sizes = {pid: procfs.anonymous(pid) for pid in pids}
+        if None in sizes.values():
+            return replace(sample, unseen="/proc does not show the memory of its child processes")
+        own = (max(0, (size or 0) - self._inherited[pid]) for pid, size in sizes.items())
+        return replace(sample, children=sum(own))
+
+    def _with_files(
+        self, sample: Sample, regions: list[Region], children: list[int], found: Descriptors
+    ) -> Sample:
+        """Shared memory counts by its size, so that filling it is no growth."""
+        for pid in filter(procfs.shared_resident, children):
+            regions = regions + procfs.anonymous_regions(procfs.maps(pid))
+        held = found.memory_files
+        shared = (region for region in regions if region.mode.endswith(b"s"))
+        only_mapped = {procfs.file_key(r.name, r.inode): r.size for r in shared}
+        only_mapped = {key: size for key, size in only_mapped.items() if key not in held}
+        files = sum(only_mapped.values()) + sum(status.st_size for status in held.values())
+
+        folder = procfs.SHARED_FOLDER
+        explained = sum(one.st_blocks * 512 for key, one in held.items() if key.startswith(folder))
+        if mapped := sum(size for key, size in only_mapped.items() if key.startswith(folder)):
+            explained += min(mapped, sum(map(procfs.shared_resident, [self._pid, *children])))
+        closed = self._shm.value(explained)
+        if closed is not None:
+            self._shm_at_start = closed if self._shm_at_start is None else self._shm_at_start
+            closed -= self._shm_at_start
+        return replace(sample, files=files, shm=closed)
+
+    def _with_gpu(self, sample: Sample, pids: list[int], in_use: bool) -> Sample:
+        if self._gpu is None or self._card is None:
+            return sample
+        if (held := self._gpu.held_by(pids)) is not None:
+            return replace(sample, device=held)
+        gained = self._card.value()
+        if sample.gpu is None and not in_use:
+            return replace(sample, card=gained)
+        if sample.gpu is None and gained is None:
+            return replace(sample, unseen="the driver does not say which GPU memory is its own")
+        return replace(sample, device=gained)
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        def send(number: int) -> None:
+            for pid in self._tree():
+                with suppress(OSError):
+                    os.kill(pid, number)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
+
+
+def _shm_used() -> int | None:
+    with suppress(OSError):
+        folder = os.statvfs(procfs.SHARED_FOLDER)
+        return (folder.f_blocks - folder.f_bfree) * folder.f_frsize
+    return None
+
+
+def _fixed_size(pid: int, regions: list[Region]) -> list[Region]:
+    """Those whose whole size the program has asked for, so that writing to them adds nothing.
+
+    An allocator's pool, in which a leak would also be first writes, is told apart by the kernel's
+    accounting: it is mapped as "no reserve", or is followed by addresses kept for growing into.
+    """
+    with suppress(OSError):
+        if Path("/proc/sys/vm/overcommit_memory").read_text().strip() == "2":
+            return []  # everything is accounted then
+    guards = {region.start for region in regions if region.mode.startswith(b"---")}
+    large = [r for r in regions if r.size >= _LEAST_FIXED and r.end not in guards]
+    entries = procfs.smaps_entries(pid) if large else {}
+    return [r for r in large if re.search(rb"\nVmFlags:.* ac\b", entries.get(r[:2], b""))]

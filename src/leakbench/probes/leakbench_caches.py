@@ -1,0 +1,111 @@
+"""Containers that declare their bound: lru_cache, a deque with maxlen, and cachetools' caches.
+
+While one is filling it looks like a leak. Kept from filling, it leaves any real leak in view.
+"""
+
+from __future__ import annotations
+
+import functools
+import gc
+import sys
+import weakref
+from collections import deque
+from typing import Any, Callable
+
+_LRU = type(functools.lru_cache(1)(len))
+_MOST_WATCHED = 5000
+_WEIGHINGS = 4  # of what trimming frees; each costs a collection
+
+
+class Watched:
+    __slots__ = ("bound", "grew", "keep", "name", "ref", "size")
+
+    def __init__(self, container: Any, name: str, bound: int) -> None:
+        self.ref, self.name, self.bound = weakref.ref(container), name, bound
+        self.size = size_of(container)
+        self.grew = (0, 0, 0)  # the last samples at which it had
+        self.keep = -1  # the size to trim it to, once it is being trimmed
+
+    def trim(self) -> int:
+        """Returns the number of entries removed."""
+        container = self.ref()
+        before = size_of(container)
+        if type(container) is _LRU:
+            container.cache_clear()
+        while size_of(container) > self.keep:
+            container.popleft() if isinstance(container, deque) else container.popitem()  # type: ignore[union-attr]
+        return before - size_of(container)
+
+
+class Caches:
+    def __init__(self) -> None:
+        self.watched: dict[int, Watched] = {}
+        self.samples = 0
+        self.freed: dict[str, list[int]] = {}  # by name: weighings, entries, bytes
+
+    def discover(self, objects: list[Any]) -> None:
+        cachetools = getattr(sys.modules.get("cachetools"), "Cache", deque)
+        kinds = dict(zip(map(id, map(type, objects)), map(type, objects)))
+        wanted = {key for key, kind in kinds.items() if issubclass(kind, (_LRU, deque, cachetools))}
+        for item in [item for item in objects if id(type(item)) in wanted]:
+            name, bound = describe(item)
+            if bound and id(item) not in self.watched and len(self.watched) < _MOST_WATCHED:
+                self.watched[id(item)] = Watched(item, name, bound)
+
+    def look(self, start_trimming: bool) -> None:
+        self.samples += 1
+        if self.samples in (2, 8, 32):  # those made by the steps
+            self.discover(gc.get_objects())
+        for key, one in list(self.watched.items()):
+            container = one.ref()
+            if container is None:
+                if one.keep < 0:
+                    del self.watched[key]
+                continue
+            size = size_of(container)
+            if size > one.size:
+                one.grew = (*one.grew[1:], self.samples)
+            one.size = size
+            filling = size < one.bound and one.grew[0] > self.samples / 2 - 1 > 0
+            if start_trimming and filling and one.keep < 0:
+                one.keep = size
+
+    def trim(self, weigh: Callable[[], tuple[int, int]]) -> int:
+        """Returns how many containers are being trimmed. `weigh` gives two counts of memory."""
+        trimmed = [one for one in self.watched.values() if one.keep >= 0]
+        for name in {one.name for one in trimmed}:
+            totals = self.freed.setdefault(name, [0, 0, 0])
+            before = weigh() if totals[0] < _WEIGHINGS else None
+            removed = sum(one.trim() for one in trimmed if one.name == name)
+            if before and removed:
+                freed = max(then - now for then, now in zip(before, weigh()))
+                totals[:] = totals[0] + 1, totals[1] + removed, totals[2] + max(0, freed)
+        return len(trimmed)
+
+    def report(self) -> list[dict[str, Any]]:
+        found = []
+        for name, (_, removed, freed) in self.freed.items():
+            alike = (one for one in self.watched.values() if one.name == name and one.keep >= 0)
+            bound = sum(one.bound for one in alike)
+            found.append(
+                {"name": name, "entries": bound, "bytes": bound * freed // max(1, removed)}
+            )
+        return found
+
+
+def describe(container: Any) -> tuple[str, int]:
+    """Its name and its bound, which is 0 if it has none."""
+    try:
+        if type(container) is _LRU:
+            name = getattr(container, "__qualname__", "a function")
+            return f"the lru_cache of {name}", container.cache_info().maxsize or 0
+        bound = container.maxlen if isinstance(container, deque) else container.maxsize
+        return f"a {type(container).__name__}", int(bound or 0)
+    except (AttributeError, OverflowError, TypeError):
+        return "", 0
+
+
+def size_of(container: Any) -> int:
+    if type(container) is _LRU:
+        return container.cache_info().currsize
+    return int(getattr(container, "currsize", None) or len(container or ()))

@@ -1,0 +1,73 @@
+"""JSON as every command prints it, and `show`'s keys. Those are a promise: add, never change."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from leakbench import wording
+from leakbench.results.account import Account, Cell, Track
+
+FORMAT = 1
+
+
+def encode(content: msgspec.Struct | dict[str, Any]) -> bytes:
+    """In UTF-8, whatever the locale."""
+    keys = content if isinstance(content, dict) else asdict(content)
+    data = msgspec.json.format(msgspec.json.encode({"format": FORMAT} | keys))
+    # JSON allows these control characters as they are, and some terminals obey them.
+    return re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], data) + b"\n"
+
+
+def show(accounts: Iterable[Account]) -> dict[str, Any]:
+    return {"cases": list(map(_case, accounts))}
+
+
+def _case(account: Account) -> dict[str, Any]:
+    case, spec = account.case, account.case.spec
+    speaking = [name for track in account.headlines for name in track.machines]
+    return {
+        "case": case.name,
+        "title": spec.title,
+        "package": spec.package,
+        "report": spec.report or None,
+        "problem": {key: getattr(spec.problem, key) for key in ("kind", "metric", "threshold")},
+        "pins": [pin.name for pin in case.pins],
+        "machine": next(iter([*speaking, *(own.machine for own in account.machines)]), None),
+        "state": account.state,
+        **_ranges(account.reported),
+        "answers": list(map(_answer, account.reported.cells)),
+        "workarounds": {name: [pin.name for pin in pins] for name, pins in account.cures.items()},
+        "machines": [
+            {
+                "machine": own.machine,
+                **_ranges(own.reported),
+                "variants": [
+                    {"variant": track.variant.name, "model": track.variant.model, **_ranges(track)}
+                    for track in own.other_forms
+                ],
+            }
+            for own in account.machines
+        ],
+        "measurements": [result.measurement for own in account.machines for result in own.results],
+    }
+
+
+def _ranges(track: Track) -> dict[str, Any]:
+    return {
+        "affected": [{"introduced": span.introduced, "fixed": span.fixed} for span in track.spans],
+        "summary": wording.summary(track),
+        "unanswered": [cell.pin.name for cell in track.unanswered],
+    }
+
+
+def _answer(cell: Cell) -> dict[str, Any]:
+    return {
+        "pin": cell.pin.name,
+        "reproduced": cell.answer,
+        "machine": cell.machine,
+        "reason": wording.why_unanswered(cell),
+        "disagreeing": cell.disagreeing,
+    }

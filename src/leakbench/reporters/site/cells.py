@@ -1,0 +1,101 @@
+"""How the account's cells and tracks are drawn. The templates use these as filters."""
+
+from itertools import groupby
+
+from leakbench import wording
+from leakbench.catalog import REPORTED, Pin
+from leakbench.catalog.case import RETAINED
+from leakbench.reporters.site import phrases
+from leakbench.results.account import Cell, Track, Trial
+from leakbench.text import sentence
+
+_MOST_UNFOLDED = 30
+_ANSWERS = {True: ("yes", "reproduces"), False: ("no", "does not"), None: ("none", "not measured")}
+
+
+def style(cell: Cell) -> str:
+    return _ANSWERS[cell.answer][0]
+
+
+def word(cell: Cell) -> str:
+    return _ANSWERS[cell.answer][1]
+
+
+def figure(cell: Cell, metric: str) -> str:
+    value = cell.current.measurement.metrics[metric] if cell.current else None
+    return "" if value is None else wording.metric_text(cell.pin.case, metric, value)
+
+
+def detail(cell: Cell) -> str:
+    """The figure behind an answer, or in a word why there is none."""
+    if cell.answer is not None:
+        return figure(cell, cell.pin.case.spec.problem.metric)
+    return (wording.why_unanswered(cell) or "").partition(":")[0].replace("-", " ")
+
+
+def retained(cell: Cell) -> str:
+    """The bytes beside an answer, where a leak is decided by a count."""
+    problem = cell.pin.case.spec.problem
+    wanted = problem.kind == "leak" and problem.metric != RETAINED and cell.answer is not None
+    return figure(cell, RETAINED) if wanted else ""
+
+
+def shown(track: Track) -> list[tuple[Cell, str]]:
+    """Each cell with its label: for the report's own track every pin, else those that were run.
+
+    A bisection runs a few commits among hundreds, so long tracks fold what was never run.
+    """
+    if track.variant.name != REPORTED:
+        return [(cell, cell.pin.name) for cell in track.cells if cell.was_run]
+    kept = []
+    for was_run, group in groupby(track.cells, lambda cell: cell.was_run):
+        stretch = [(cell, cell.pin.name) for cell in group]
+        fold = not was_run and len(stretch) > 1 and len(track.cells) > _MOST_UNFOLDED
+        kept += [(stretch[0][0], f"{len(stretch)} more")] if fold else stretch
+    return kept
+
+
+def widest(track: Track) -> int:
+    """The longest text in a cell, in characters."""
+    bold = 2  # what a label needs on top of its length
+    widths = (max(len(name) + bold, len(detail(c)), len(retained(c))) for c, name in shown(track))
+    return max(widths, default=0)
+
+
+def heading(track: Track) -> str:
+    """For example "On a GPU (cuda; NVIDIA A10, driver 550.54)"."""
+    variant = track.variant
+    if variant.name == REPORTED:
+        return "As reported"
+    rows = (cell.current.measurement for cell in track.cells if cell.current)
+    details = [variant.name] * (variant.name not in ("model", "gpu"))
+    details += sorted({f"{row.gpu}, driver {row.driver}" for row in rows if row.gpu})
+    kind = sentence(wording.stand_in(variant))
+    return f"{kind} ({'; '.join(details)})" if details else kind
+
+
+def substitutions(track: Track) -> str:
+    rows = (cell.current.measurement for cell in track.cells if cell.current)
+    found = list(dict.fromkeys(text for row in rows for text in row.substitutions))
+    return wording.substituted(found) if found else ""
+
+
+def meaning(track: Track) -> tuple[Pin, str] | None:
+    """At the newest pin that reproduces."""
+    for cell in reversed(track.answered):
+        if cell.current and (text := phrases.meaning(track.case, cell.current.measurement)):
+            return cell.pin, text
+    return None
+
+
+def trial_note(trial: Trial) -> str | None:
+    if trial.works is None:
+        return wording.why_unanswered(trial.cell) or "the problem was not seen here without it"
+    current = trial.cell.current
+    return "some growth remains" if trial.works and current and current.measurement.grows else None
+
+
+FILTERS = (
+    style, word, figure, detail, retained, shown, widest, heading, substitutions, meaning,
+    trial_note,
+)  # fmt: skip

@@ -1,0 +1,54 @@
+"""`leakbench bisect`: from what the user named to a bisection."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from leakbench.catalog import Catalog
+from leakbench.environments.cache import Cache
+from leakbench.environments.git import open_repository
+from leakbench.environments.interpreter import Interpreter
+from leakbench.measuring.validation import validate_workload
+from leakbench.progress import Progress
+from leakbench.tasks.bisect.bisection import Bisection, bisect
+from leakbench.tasks.bisect.cases import CaseTarget
+from leakbench.tasks.bisect.files import FileTarget
+from leakbench.tasks.bisect.journal import Journal
+from leakbench.tasks.bisect.span import Span, commits_between, releases_between, split_range
+from leakbench.text import counted
+
+MakeTarget = Callable[[Span, Journal], CaseTarget | FileTarget]
+
+
+def of_file(file: Path, interpreter: Interpreter, budget: float, max_memory: int) -> MakeTarget:
+    validate_workload(file, same_python=interpreter.python is None)
+    return lambda span, journal: FileTarget(file, span, journal, interpreter, budget, max_memory)
+
+
+def of_case(label: str, budget: float, max_memory: int) -> MakeTarget:
+    """A cap of 0 leaves the case's own."""
+    Catalog().select([label])  # a misspelt name is refused before anything is fetched
+    return lambda span, journal: CaseTarget(label, span, journal, budget, max_memory)
+
+
+def bisect_range(
+    make_target: MakeTarget,
+    between: str,
+    package: str | None,
+    repo: str | None,
+    fresh: bool,
+    progress: Progress,
+) -> Bisection:
+    """Over the commits of `repo`, or else the releases of `package`."""
+    old, new = split_range(between)
+    journal = Journal(Cache(), fresh)
+    with journal.cache.in_use():
+        with progress.task(between) as own:
+            span: Span = (
+                commits_between(open_repository(repo, journal.cache, own), old, new)
+                if repo
+                else releases_between(package or "", old, new)
+            )
+            target, count = make_target(span, journal), len(span.parents)
+            needed = (count - 1).bit_length() + 2
+            own.say(f"{counted(count, span.noun)}, about {needed} measurements{target.note}")
+        return bisect(target, span, progress)

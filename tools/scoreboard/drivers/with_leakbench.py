@@ -1,0 +1,15 @@
+"""What `leakbench check` does at its defaults. The result is the run, to be replayed later."""
+
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from leakbench.environments.interpreter import Interpreter
+from leakbench.progress import SILENT
+from leakbench.tasks.check import check
+from tools.scoreboard.drivers import finish
+
+checked = check(Path(os.environ["WORKLOAD"]), Interpreter(sys.argv[1]), 30, 4 * 10**9, SILENT)
+finish(msgspec.json.encode(checked.run).decode())
