@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from leakbench.catalog.lock import CommitLock, Lock, digest
-from leakbench.environments import conda, pypi, source
+from leakbench.environments import bytecode, conda, pypi, source
 from leakbench.environments.cache import Cache
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT, Progress
@@ -40,6 +40,7 @@ def _with_commit(lock: CommitLock, cache: Cache, progress: Progress) -> Iterator
 
         def build(prefix: Path) -> None:
             source.install(lock, base, prefix, cache, progress)
+            bytecode.compile_sources(prefix)
 
         with cache.built(environment_key(lock), build, progress) as prefix:
             yield prefix
@@ -56,5 +57,6 @@ def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextMana
         conda.install(lock.conda, prefix, cache, progress)
         if lock.pypi:
             pypi.install(lock.pypi, prefix, cache, progress)
+        bytecode.compile_sources(prefix)
 
     return cache.built(_locked_key(lock), build, progress)
