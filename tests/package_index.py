@@ -1,7 +1,9 @@
 """A package index on loopback, with wheels made here."""
 
 import base64
+import gzip
 import hashlib
+import html
 import io
 import json
 import threading
@@ -10,33 +12,48 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class PackageIndex:
-    def __init__(self):
-        self.pages, self.files = {}, {}
+    def __init__(self, *, login=None, as_html=False, tls=None):
+        """`login` is the "user:password" that it demands; `tls` an SSLContext."""
+        self.pages, self.files, self.redirects, self.logins_seen = {}, {}, {}, []
         index = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                given = self.headers.get("Authorization", "").removeprefix("Basic ")
+                index.logins_seen.append(base64.b64decode(given).decode())
                 name = self.path.strip("/").split("/")[-1]
-                page = {"meta": {"api-version": "1.1"}, "name": name, "versions": []}
-                body = index.files.get(name, b"")
-                if name in index.pages:
-                    body = json.dumps(page | {"files": index.pages[name]}).encode()
-                self.send_response(200 if body else 404)
-                self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
-                self.send_header("Content-Length", str(len(body)))
-                kept = "max-age=3600" if name in index.files else "no-store"
-                self.send_header("Cache-Control", kept)
+                if login and base64.b64decode(given).decode() != login:
+                    self.answer(401, b"", {"WWW-Authenticate": 'Basic realm="index"'})
+                elif name in index.redirects:
+                    self.answer(302, b"", {"Location": index.redirects[name]})
+                elif name in index.files:
+                    self.answer(200, index.files[name], {"Cache-Control": "max-age=3600"})
+                elif name in index.pages:
+                    kind, body = (_html if as_html else _json)(name, index.pages[name])
+                    headers = {"Content-Type": kind, "Cache-Control": "no-store"}
+                    if "gzip" in self.headers.get("Accept-Encoding", ""):
+                        body, headers["Content-Encoding"] = gzip.compress(body), "gzip"
+                    self.answer(200, body, headers)
+                else:
+                    self.answer(404, b"", {})
+
+            do_HEAD = do_GET
+
+            def answer(self, status, body, headers):
+                self.send_response(status)
+                for key, value in (headers | {"Content-Length": str(len(body))}).items():
+                    self.send_header(key, value)
                 self.end_headers()
                 if self.command == "GET":
                     self.wfile.write(body)
-
-            do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}/simple/"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server.server_port}/simple/"
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -74,3 +91,19 @@ class PackageIndex:
 
 def _hash(text):
     return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+
+
+def _json(name, files):
+    page = {"meta": {"api-version": "1.1"}, "name": name, "versions": [], "files": files}
+    return "application/vnd.pypi.simple.v1+json", json.dumps(page).encode()
+
+
+def _html(_name, files):
+    links = []
+    for file in files:
+        given = [key for key in ("requires-python", "upload-time") if file[key]]
+        data = [f'data-{key}="{html.escape(file[key])}"' for key in given]
+        data += ["data-yanked"] if file.get("yanked") else []
+        link = f"{file['url']}#sha256={file['hashes']['sha256']}"
+        links.append(f'<a href="{link}" {" ".join(data)}>{file["filename"]}</a><br>')
+    return "text/html; charset=utf-8", "\n".join(["<!DOCTYPE html>", *links]).encode()

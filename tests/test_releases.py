@@ -6,7 +6,7 @@ import pytest
 from package_index import PackageIndex
 
 from leakbench.catalog.lock import Request
-from leakbench.environments.indexes import default_index
+from leakbench.environments.indexes import Index, default_index
 from leakbench.environments.releases import list_releases
 from leakbench.environments.resolver_requests import plan, python_of
 from leakbench.errors import BuildError, NoAnswer
@@ -22,13 +22,15 @@ def unconfigured(monkeypatch, tmp_path):
     return tmp_path
 
 
-def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypatch):
-    index = PackageIndex()
+@pytest.mark.parametrize("as_html", [False, True])
+def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypatch, as_html):
+    index = PackageIndex(as_html=as_html)
     index.publish("a", "1.10", "2023-01-01", python=">=3.9.2,<3.11")
     index.publish("a", "1.9", "2022-01-01", tag="cp39-cp39-manylinux2014_x86_64")
     index.publish("a", "1.9", "2022-02-01", tag="cp310-cp310-manylinux_2_28_x86_64")
     index.publish("a", "1.9", "2022-02-01", tag="cp311-cp311-win_amd64")
     index.publish("a", "1.8", "2021-01-01", tag=None)
+    index.pages["a"][-1]["yanked"] = "broken"
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("//", "//me:secret@"))
     found = list_releases("A")
     index.close()
@@ -38,6 +40,7 @@ def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypat
         ("1.10", 2023, ["3.9", "3.10"]),
     ]
     assert found[1].pythons["3.10"] == date(2022, 2, 1)
+    assert [release.yanked for release in found] == [True, False, False]
     with pytest.raises(NoAnswer) as caught:
         list_releases("a")
     assert "secret" not in str(caught.value)
@@ -45,11 +48,11 @@ def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypat
 
 def test_the_index_comes_from_pip_then_uv_then_a_variable(unconfigured, monkeypatch):
     (unconfigured / "pip.conf").write_text("[global]\nindex-url = pip-file\n")
-    assert default_index() == "pip-file"
+    assert default_index() == Index("pip-file")
     (unconfigured / "uv.toml").write_text('[[index]]\nurl = "uv-file"\ndefault = true\n')
-    assert default_index() == "uv-file"
+    assert default_index() == Index("uv-file")
     monkeypatch.setenv("UV_DEFAULT_INDEX", "name=variable")
-    assert default_index() == "variable"
+    assert default_index() == Index("variable", "name")
 
 
 def any_python(day):

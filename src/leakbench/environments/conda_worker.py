@@ -4,14 +4,16 @@ import asyncio
 import os
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 import rattler
-from rattler.networking import Client, RetryMiddleware
+from rattler.networking import AddHeadersMiddleware, Client, RetryMiddleware
 from rattler.package import BuildString
 from rattler.package_cache import PackageCache, PackageCacheLayer, ValidationMode
 
 from leakbench.catalog.lock import CondaPackage
+from leakbench.environments.credentials import authorization, without_credentials
 
 # The oldest system that leakbench measures on, so that a lock made here installs there.
 _SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.33"}
@@ -23,8 +25,27 @@ class Order(msgspec.Struct):
     prefix: str = ""
 
 
+def _address() -> str:
+    return os.environ.get("LEAKBENCH_CONDA_CHANNEL") or "conda-forge"
+
+
 def _channel() -> rattler.Channel:
-    return rattler.Channel(os.environ.get("LEAKBENCH_CONDA_CHANNEL") or "conda-forge")
+    """Without its password, which rattler would write into each prefix."""
+    try:
+        return rattler.Channel(without_credentials(_address()))
+    except ValueError as error:
+        raise ValueError(f"LEAKBENCH_CONDA_CHANNEL: {error}") from None
+
+
+def _client() -> Client:
+    base = _channel().base_url
+    home = urlsplit(base).hostname
+    header = authorization(_address() if "://" in _address() else base)
+
+    def headers(host: str, _path: str) -> dict[str, str] | None:
+        return {"Authorization": header} if header and host == home else None
+
+    return Client([RetryMiddleware(), AddHeadersMiddleware(headers)])
 
 
 def _record(package: CondaPackage) -> rattler.RepoDataRecord:
@@ -65,12 +86,12 @@ async def _install(order: Order, downloads: Path) -> None:
         package_cache=PackageCache.from_layers([layer]),
         execute_link_scripts=False,
         show_progress=False,
-        client=Client([RetryMiddleware()]),
+        client=_client(),
     )
 
 
 async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
-    gateway = rattler.Gateway(cache_dir=downloads / "repodata")
+    gateway = rattler.Gateway(cache_dir=downloads / "repodata", client=_client())
     platforms = [rattler.Subdir("linux-64"), rattler.Subdir("noarch")]
     hashes = {bytes.fromhex(package.sha256) for package in order.packages}
     names = [package.name for package in order.packages]

@@ -5,40 +5,62 @@ import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+PUBLIC = "https://pypi.org/simple/"
 
 
-def default_index() -> str | None:
+class Index(NamedTuple):
+    url: str
+    name: str = ""  # which selects the variables with its password
+
+    def __str__(self) -> str:
+        """As uv reads it from a variable."""
+        return f"{self.name}={self.url}" if self.name else self.url
+
+
+def default_index() -> Index | None:
     """The index that stands in for the public one. Variables win over files, and uv over pip."""
     for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
         if os.environ.get(variable):
-            return _address(os.environ[variable])
-    return next(_uv_files(), None) or _pip_files()
+            return _parse(os.environ[variable])
+    in_files = (index for index, default in _uv_files() if default)
+    return next(in_files, None) or (Index(url) if (url := _pip_files()) else None)
 
 
-def extra_indexes() -> list[str]:
+def extra_indexes() -> list[Index]:
     """Those that uv asks before the default one."""
     variables = ("UV_INDEX", "UV_EXTRA_INDEX_URL")
-    return [_address(item) for name in variables for item in os.environ.get(name, "").split()]
+    found = [_parse(item) for name in variables for item in os.environ.get(name, "").split()]
+    names = {index.name for index in found} - {""}
+    return found + [one for one, default in _uv_files() if not default and one.name not in names]
 
 
-def _address(setting: str) -> str:
-    name, equals, address = setting.partition("=")  # uv allows NAME=URL
-    return address if equals and ":" not in name else setting
+def _parse(setting: str) -> Index:
+    name, equals, url = setting.partition("=")
+    return Index(url, name) if equals and ":" not in name else Index(setting)
 
 
 def _user_folder() -> str:
     return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
 
 
-def _uv_files() -> Iterator[str]:
+def _uv_files() -> Iterator[tuple[Index, bool]]:
+    """Each index, and whether it is a default one."""
     chosen = os.environ.get("UV_CONFIG_FILE")
     for path in [chosen] if chosen else [f"{_user_folder()}/uv/uv.toml", "/etc/uv/uv.toml"]:
         try:
             table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError):
+            for index in table.get("index", []):
+                default = bool(index.get("default"))
+                if default or not (index.get("explicit") or index.get("format") == "flat"):
+                    yield Index(index["url"], index.get("name", "")), default
+            for url in filter(
+                None, (table.get("index-url"), table.get("pip", {}).get("index-url"))
+            ):
+                yield Index(url), True
+        except (OSError, ValueError, AttributeError, KeyError, TypeError):
             continue
-        yield from (index["url"] for index in table.get("index", []) if index.get("default"))
-        yield from filter(None, (table.get("index-url"), table.get("pip", {}).get("index-url")))
 
 
 def _pip_files() -> str | None:

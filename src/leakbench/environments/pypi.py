@@ -13,7 +13,7 @@ from uv import find_uv_bin
 from leakbench.catalog.lock import Request, Wheel
 from leakbench.environments import unpacked_wheels
 from leakbench.environments.cache import Cache
-from leakbench.environments.indexes import default_index
+from leakbench.environments.indexes import default_index, extra_indexes
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
 
@@ -30,8 +30,13 @@ def run_uv(
         for key, value in os.environ.items()
         if key.startswith(_UV_PASSED) or not key.startswith(("UV_", "PYTHON", "VIRTUAL_ENV"))
     }
-    if not env.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"} and (index := default_index()):
-        env["UV_DEFAULT_INDEX"] = index
+    # uv gets no configuration file, so it is told what the files say of indexes.
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL"):
+        env.pop(name, None)
+    if index := default_index():
+        env["UV_DEFAULT_INDEX"] = str(index)
+    if extra := extra_indexes():
+        env["UV_INDEX"] = " ".join(map(str, extra))
     env |= {"UV_CACHE_DIR": str(cache.downloads("uv")), "UV_PYTHON_DOWNLOADS": "never"}
     argv = [find_uv_bin(), "--no-config", "--color=never", *arguments]
     unpacks = {"install", "build"} & set(arguments[:2])
@@ -48,6 +53,7 @@ def install(wheels: Sequence[Wheel], prefix: Path, cache: Cache, progress: Progr
     (prefix / "requirements.txt").write_text("\n".join(lines))
     arguments = ["pip", "install", f"--python={prefix / 'bin/python'}", "--require-hashes"]
     arguments += ["--no-deps", "--only-binary=:all:", "--link-mode=hardlink"]
+    arguments += ["--index-strategy=unsafe-first-match"]  # any index will do, given the hashes
     run_uv([*arguments, "-r", "requirements.txt"], prefix, cache, progress, "installing wheels")
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache as remembered
 
-import pypi_simple
 from msgspec.structs import replace
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -17,9 +16,11 @@ from packaging.version import InvalidVersion, Version
 from leakbench.catalog.lock import Lock, Request
 from leakbench.environments import resolver_requests
 from leakbench.environments.cache import Cache
-from leakbench.environments.indexes import default_index, extra_indexes
+from leakbench.environments.indexes import PUBLIC, Index, default_index, extra_indexes
 from leakbench.environments.resolve import resolve
+from leakbench.environments.simple_api import File, list_files
 from leakbench.errors import BuildError, LeakbenchError, NoAnswer, unknown
+from leakbench.processes.redaction import redact
 from leakbench.progress import SILENT, Progress
 
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(5, 34)] + [
@@ -46,18 +47,13 @@ def list_releases(package: str) -> list[Release]:
 
     Raises LeakbenchError for an unknown package, and NoAnswer if the index does not answer.
     """
-    files = defaultdict(list)
-    for file in _files(package):
-        try:
-            files[Version(file.version or "")].append(file)
-        except InvalidVersion:
-            continue
+    files = _files(package)
     return [
         Release(
             package,
             str(version),
             _first_date(files[version]),
-            all(file.is_yanked for file in files[version]),
+            all(file.yanked for file in files[version]),
             _pythons(files[version]),
         )
         for version in sorted(files)
@@ -149,28 +145,38 @@ def _check_holds(lock: Lock, release: Release) -> None:
         )
 
 
-def _files(package: str) -> list[pypi_simple.DistributionPackage]:
+def _files(package: str) -> dict[Version, list[File]]:
     try:
-        canonicalize_name(package, validate=True)
+        name = canonicalize_name(package, validate=True)
     except ValueError:
         raise LeakbenchError(f"'{package}' is not a package name.") from None
-    for index in [*extra_indexes(), default_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT]:
-        try:
-            with pypi_simple.PyPISimple(index) as client:
-                return client.get_project_page(package, timeout=60).packages
-        except pypi_simple.NoSuchProjectError:
+    for index in [*extra_indexes(), default_index() or Index(PUBLIC)]:
+        if (listed := list_files(index, name)) is None:
             continue
-        except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
-            message = f"cannot list the releases of {package} at {index}: {error}"
-            raise NoAnswer(re.sub(r"//[^/\s]*@", "//", message)) from error  # no passwords
+        files = defaultdict(list)
+        for file in listed:
+            if version := _version(name, file.filename):
+                files[version].append(file)
+        if not files:  # as on a page that asks for a login
+            raise NoAnswer(redact(f"the index at {index.url} lists no release of {package}."))
+        return files
     raise LeakbenchError(f"the package index has no package '{package}'; check its name.")
 
 
-def _first_date(files: Iterable[pypi_simple.DistributionPackage]) -> datetime.date | None:
+def _version(name: str, filename: str) -> Version | None:
+    built, source = r"([^-]+)-.+\.(?:whl|egg)", r"(.+)\.(?:zip|tgz|tar(?:\.\w+)?)"
+    match = re.fullmatch(rf"{name.replace('-', '[-_.]+')}-(?:{built}|{source})", filename, re.I)
+    try:
+        return Version(match[1] or match[2]) if match else None
+    except InvalidVersion:
+        return None
+
+
+def _first_date(files: Iterable[File]) -> datetime.date | None:
     return min((file.upload_time.date() for file in files if file.upload_time), default=None)
 
 
-def _pythons(files: Iterable[pypi_simple.DistributionPackage]) -> dict[str, datetime.date | None]:
+def _pythons(files: Iterable[File]) -> dict[str, datetime.date | None]:
     fitting = defaultdict(list)
     for file in files:
         try:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from leakbench.errors import BuildError
+from leakbench.processes.redaction import redact
 from leakbench.processes.tree import Descendants
 
 _TAIL_BYTES = 16_384
@@ -89,7 +90,8 @@ class Supervised:
 
     def last_lines(self, count: int = 12) -> str:
         lines = self._tail.decode(errors="replace").splitlines()
-        return "\n".join([line.rstrip()[:400] for line in lines if line.strip()][-count:])
+        last = [line.rstrip() for line in lines if line.strip()][-count:]
+        return "\n".join(redact(line)[:400] for line in last)
 
     def _drain(self) -> None:
         # The supervisor holds the pipe too, so its end means that the whole tree is gone.

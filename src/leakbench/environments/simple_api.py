@@ -1,0 +1,94 @@
+"""A package's files as an index lists them, in JSON or in HTML."""
+
+import datetime
+import gzip
+import http.client
+import urllib.error
+import urllib.request
+import zlib
+from html.parser import HTMLParser
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from leakbench.environments.credentials import authorization, without_credentials
+from leakbench.environments.indexes import Index
+from leakbench.errors import NoAnswer
+from leakbench.processes.redaction import redact
+
+_HEADERS = {
+    "Accept": "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2,"
+    " text/html;q=0.1",
+    "Accept-Encoding": "gzip",
+    "User-Agent": "leakbench",
+}
+
+
+class File(msgspec.Struct, rename="kebab"):
+    filename: str
+    requires_python: str | None = None
+    upload_time: datetime.datetime | None = None
+    yanked: bool | str | None = False  # or the reason
+
+
+class _Page(msgspec.Struct):
+    files: list[File]
+
+
+class _Links(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: list[File] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        found = dict(attrs)
+        if tag == "a" and (link := found.get("href")):
+            time = found.get("data-upload-time")
+            file = File(
+                unquote(urlsplit(link).path.rpartition("/")[2]),
+                found.get("data-requires-python"),
+                datetime.datetime.fromisoformat(time) if time else None,
+                "data-yanked" in found,
+            )
+            self.files.append(file)
+
+
+class _Authorize(urllib.request.BaseHandler):
+    """Sees each redirect too, so the index's password goes to no other server."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
+        home = urlsplit(request.full_url)[:2] == urlsplit(without_credentials(self._index.url))[:2]
+        if header := authorization(*(self._index if home else Index(request.full_url))):
+            request.add_unredirected_header("Authorization", header)
+        return request
+
+    https_request = http_request
+
+
+def list_files(index: Index, package: str) -> list[File] | None:
+    """None if the index has no such package. Raises NoAnswer."""
+    proxies = urllib.request.getproxies()
+    if "all" in proxies:
+        proxies = {"http": proxies["all"], "https": proxies["all"]} | proxies
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies), _Authorize(index))
+    try:
+        page = f"{without_credentials(index.url).rstrip('/')}/{package}/"
+        with opener.open(urllib.request.Request(page, headers=_HEADERS), timeout=60) as response:
+            body, headers = response.read(), response.headers
+        if headers["Content-Encoding"] == "gzip":
+            body = gzip.decompress(body)
+        if headers.get_content_type().endswith("json"):
+            return msgspec.json.decode(body, type=_Page).files
+        links = _Links()
+        links.feed(body.decode(errors="replace"))
+        return links.files
+    except (
+        OSError, ValueError, EOFError, zlib.error, http.client.HTTPException, msgspec.DecodeError
+    ) as error:  # fmt: skip
+        if isinstance(error, urllib.error.HTTPError) and error.code == 404:
+            return None
+        message = f"cannot list the releases of {package} at {index.url}: {error}"
+        raise NoAnswer(redact(message)) from None
