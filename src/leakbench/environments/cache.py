@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from leakbench.errors import BuildError, LeakbenchError
 from leakbench.files import locked
 from leakbench.progress import SILENT, Progress
 
+_LONGEST_PATH = 217  # of 255, with "/leakbench-builds/env-" and a digest
 _DEPOT_SCRATCH = ("compiled", "logs", "registries", "scratchspaces")
 
 
@@ -60,6 +62,8 @@ class Cache:
         downloads, grows with use and takes long to make. So one without a manifest is adopted,
         and a changed one is refused and left for the user to delete.
         """
+        if fault := _path_fault(str(self.root)):
+            raise BuildError(f"the cache's path {fault}; set LEAKBENCH_CACHE to another folder.")
         folder, users = self._builds / key, self._locks / f"{key}.users"
         depot = key.startswith("julia-") if depot is None else depot
         manifest = Manifest(folder, _DEPOT_SCRATCH if depot else ())
@@ -132,6 +136,16 @@ class Cache:
                 ):
                     _remove(folder)
             _remove(self._downloads)
+
+
+def _path_fault(path: str) -> str | None:
+    if separators := set(path) & set(":;"):
+        return f"has a '{min(separators)}', which would split it in lists such as LD_LIBRARY_PATH"
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in path):
+        return "has a control character, or is not UTF-8"
+    if len(path.encode()) > _LONGEST_PATH:
+        return f"is longer than the {_LONGEST_PATH} bytes that conda's libraries have room for"
+    return None
 
 
 def _fill(folder: Path, build: Callable[[Path], None], progress: Progress) -> None:

@@ -1,6 +1,8 @@
 """Interpreters and runtimes from conda-forge."""
 
 import os
+import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -10,8 +12,15 @@ import msgspec
 
 from leakbench.catalog.lock import CondaPackage
 from leakbench.environments.cache import Cache
+from leakbench.files import write_atomic
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
+
+_QUOTE_FLAGS = """
+for _name, _value in build_time_vars.items():
+    if _name.endswith(("FLAGS", "SHARED", "CC", "CXX")) and isinstance(_value, str):
+        build_time_vars[_name] = _value.replace({raw!a}, {quoted!a})
+"""
 
 
 def install(
@@ -19,6 +28,7 @@ def install(
 ) -> None:
     order = {"packages": packages, "prefix": str(prefix)}
     _work("install", order, cache, progress, "installing conda packages")
+    _quote_in_sysconfig(prefix)
 
 
 def solve(
@@ -28,6 +38,17 @@ def solve(
     order = {"specs": specs, "packages": prefer}
     answer = _work("solve", order, cache, progress, f"resolving {', '.join(specs)}")
     return msgspec.json.decode(answer, type=list[CondaPackage])
+
+
+def _quote_in_sysconfig(prefix: Path) -> None:
+    """rattler pastes the prefix into Python's strings, and its compiler flags, as it is."""
+    raw = str(prefix)
+    if (quoted := shlex.quote(raw)) == raw:
+        return
+    escaped = re.sub(r"""['"\\]""", lambda found: f"\\x{ord(found[0]):x}", raw)
+    for file in {path.resolve() for path in prefix.glob("lib/python3.*/_sysconfigdata*.py")}:
+        text = file.read_text(encoding="utf-8").replace(raw, escaped)
+        write_atomic(file, (text + _QUOTE_FLAGS.format(raw=raw, quoted=quoted)).encode())
 
 
 def _work(verb: str, order: object, cache: Cache, progress: Progress, what: str) -> bytes:
