@@ -3,59 +3,106 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
+from leakbench.files import locked
 
 MANIFEST = ".leakbench-site"
+_STAGE = ".leakbench-staging"
 
 
 def check_replaceable(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise LeakbenchError(f"{out} is a file; give the dashboard a folder.")
-    ours = _manifest(out)
+    if out.exists():
+        with locked(out, shared=True):
+            if (listed := _manifest(out)) is not None:
+                _refuse_others(out, listed)
+
+
+def replace(out: Path, built: Path) -> None:
+    """The folder itself stays: it may be a mount, or the one that a server is running in.
+
+    All that takes space is written before the old site is touched; the rest is renaming.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    stage = out / _STAGE
+    with locked(out):
+        old, new = list(_entries(out)), list(_entries(built))
+        listed = _manifest(out)
+        _refuse_others(out, set(new) if listed is None else listed)  # again, as building took time
+        shutil.rmtree(stage, ignore_errors=True)
+        try:
+            _stage(stage, built, old, new)
+            (stage / "both").replace(out / MANIFEST)
+            _move_over(stage / "site", out)
+            for name in set(old) - {*new, MANIFEST}:
+                _delete(out / name)
+            (stage / "new").replace(out / MANIFEST)
+        except OSError as error:
+            cause = error.strerror or error
+            raise LeakbenchError(f"cannot write the dashboard to {out}: {cause}.") from error
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def _stage(stage: Path, built: Path, old: list[str], new: list[str]) -> None:
+    (stage / "site").mkdir(parents=True)
+    for name in new:
+        if (built / name).is_dir():
+            (stage / "site" / name).mkdir()
+        else:
+            shutil.copyfile(built / name, stage / "site" / name)
+    # Both sites are listed meanwhile, so that a killed run leaves a folder that we may replace.
+    for file, names in (("both", old + new), ("new", new)):
+        (stage / file).write_text(json.dumps({"entries": sorted(set(names))}))
+
+
+def _move_over(source: Path, target: Path) -> None:
+    """Folders go first, so that no page arrives before those that it leads to."""
+    for path in sorted(source.iterdir(), key=Path.is_file):
+        there = target / path.name
+        if path.is_dir() and there.is_dir():
+            _move_over(path, there)
+            continue
+        if path.is_dir() or there.is_dir():
+            _delete(there)
+        path.replace(there)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def _refuse_others(out: Path, ours: Collection[str]) -> None:
     for name in _entries(out):
-        if name not in ours or (out / name).is_symlink():
+        if (name not in ours and name != MANIFEST) or (out / name).is_symlink():
             raise LeakbenchError(
                 f"{out} holds {name}, which is not part of an earlier dashboard. Nothing was"
                 " changed; move that away, or publish to another folder."
             )
 
 
-def replace(out: Path, built: Path) -> None:
-    """The folder itself stays: it may be a mount, or the one that a server is running in."""
-    check_replaceable(out)  # again, as building took time
-    old, new = list(_entries(out)), list(_entries(built))
-    out.mkdir(parents=True, exist_ok=True)
-    # Both sites are listed for now, so that an interrupted run leaves a folder we may replace.
-    _write_manifest(out, old + new)
-    for name in reversed(old):
-        if (out / name).is_dir():
-            (out / name).rmdir()
-        elif name != MANIFEST:
-            (out / name).unlink()
-    for name in new:
-        if (built / name).is_dir():
-            (out / name).mkdir()
-        else:
-            shutil.copyfile(built / name, out / name)
-    _write_manifest(out, new)
-
-
 def _entries(root: Path) -> Iterator[str]:
     """Each folder comes before what it holds. Links are not followed."""
     for parent, folders, files in os.walk(root):
         prefix = Path(parent).relative_to(root)
+        if prefix == Path() and _STAGE in folders and not (root / _STAGE).is_symlink():
+            folders.remove(_STAGE)
         yield from ((prefix / name).as_posix() for name in sorted(files + folders))
 
 
-def _manifest(out: Path) -> set[str]:
+def _manifest(out: Path) -> set[str] | None:
+    """None if it was cut short, as version 0.1.0 left it on a full disk."""
     try:
-        return {MANIFEST, *json.loads((out / MANIFEST).read_bytes())["entries"]}
+        text = (out / MANIFEST).read_text()
+        return set(json.loads(text)["entries"])
+    except json.JSONDecodeError:
+        return None
     except (OSError, ValueError, TypeError, KeyError):
         return set()
-
-
-def _write_manifest(out: Path, names: list[str]) -> None:
-    (out / MANIFEST).write_text(json.dumps({"entries": sorted(set(names))}))
