@@ -1,6 +1,7 @@
 """Many pins: side by side, resumed, twice at once, and on a cluster."""
 
 import json
+import signal
 import threading
 import time
 from pathlib import Path
@@ -64,8 +65,9 @@ def test_jobs_stay_within_memory_and_take_turns_on_a_gpu(need, gpu, most):
 
 
 @pytest.fixture
-def cluster(project):
+def cluster(project, request):
     """A scheduler and two workers on loopback, in a folder without the case."""
+    project.env["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = getattr(request, "param", "3")
     elsewhere = project.folder / "elsewhere"
     elsewhere.mkdir()
     file = elsewhere / "scheduler.json"
@@ -87,14 +89,19 @@ def cluster(project):
             process.communicate()
 
 
-def test_a_cluster_survives_the_loss_of_a_worker(project, cluster):
-    # Every job holds in setup() until the test lets it go, so that both workers are mid-job.
+def hold(project):
+    """Every job notes its pid, then waits in setup() until the file that is returned exists."""
     gate = project.folder / "go"
-    held = f"""def setup():
+    waiting = f"""def setup():
     open({str(gate)!r} + str(os.getpid()), "w")
     while not os.path.exists({str(gate)!r}):
         __import__("time").sleep(0.05)"""
-    project.edit("workload.py", "def setup():", held)
+    project.edit("workload.py", "def setup():", waiting)
+    return gate
+
+
+def test_a_cluster_survives_the_loss_of_a_worker(project, cluster):
+    gate = hold(project)
     project.edit("case.toml", 'role = "control"', 'role = "reported"\ngpu = true')
     run = project.start("leakbench", "run", "toy", "--scheduler", cluster.address, "--json")
     wait_for(lambda: len(list(project.folder.glob("go?*"))) == 2)
@@ -107,7 +114,8 @@ def test_a_cluster_survives_the_loss_of_a_worker(project, cluster):
     reported = [row for row in rows if row["variant"] == "reported"]
     assert answers({"measurements": reported}) == LEAKING
     assert {row["machine"] for row in reported} == {"right"}
-    assert {row["status"] for row in rows if row not in reported} == {"no-hardware"}
+    others = {(row["status"], row["machine"]) for row in rows if row not in reported}
+    assert others == {("no-hardware", "cluster")}
     assert len(list(project.results.rglob("reported*.jsonl"))) == 5
     assert not any(Path("/proc", path.name[2:]).exists() for path in project.folder.glob("go?*"))
 
@@ -126,3 +134,50 @@ def test_a_gpu_variant_goes_only_to_the_worker_that_offers_one(project, cluster)
         worker.communicate()
     assert [row["machine"] for row in rows] == ["card"] * 5
     assert not any("no worker" in row["reason"] for row in rows)
+
+
+def test_workers_drop_the_jobs_of_a_client_that_is_gone_and_take_new_ones(project, cluster):
+    gate = hold(project)
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        run = project.start("leakbench", *REPORTED, "--scheduler", cluster.address)
+        wait_for(lambda: len(list(project.folder.glob("go?*"))) >= 2)
+        run.send_signal(ending)
+        run.communicate()
+        wait_for(lambda: not held(project), 30)
+        for path in project.folder.glob("go?*"):
+            path.unlink()
+    assert not list(project.results.rglob("*.jsonl"))
+    gate.touch()
+    rows = project.json(*REPORTED, "--scheduler", cluster.address)["measurements"]
+    assert {row["machine"] for row in rows} == {"left", "right"}
+
+
+def held(project):
+    return [path for path in project.folder.glob("go?*") if Path("/proc", path.name[2:]).exists()]
+
+
+@pytest.mark.parametrize("cluster", ["0"], indirect=True)
+@pytest.mark.parametrize(
+    ("fault", "kind"), [("1 / 0", "ZeroDivisionError"), ("os._exit(1)", "Killed")]
+)
+def test_a_failure_is_filed_under_the_worker_that_had_the_job(project, cluster, fault, kind):
+    preload = project.folder / "faulty.py"
+    preload.write_text(
+        "import os, leakbench.tasks.run.cluster as cluster\n"
+        f"cluster.measure = lambda *_, **__: {fault}\n"
+    )
+    options = ("--nthreads", 1, "--no-nanny", "--no-dashboard", "--resources", "GPU=1", *LOOPBACK)
+    env = {"LEAKBENCH_MACHINE": "zfaulty"}
+    worker = project.start(
+        "dask", "worker", cluster.address, *options, "--preload", preload, env=env
+    )
+    try:
+        assert any("Registered to" in line for line in worker.stderr)
+        project.edit("case.toml", 'role = "control"', 'role = "reported"\ngpu = true')
+        arguments = ("run", "toy@2.7.5", "--variant", "same-name", "--scheduler", cluster.address)
+        [row] = project.json(*arguments, code=3)["measurements"]
+    finally:
+        worker.kill()
+        worker.communicate()
+    assert (row["machine"], row["status"]) == ("zfaulty", "crashed")
+    assert kind in row["reason"]

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +22,8 @@ _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 # Only the main thread sees Ctrl-C; it sets this to make the others give up their processes.
 interrupted = threading.Event()
+# The same for one thread's job, on a cluster's worker whose client may have gone.
+abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
 
 
 class Supervised:
@@ -64,7 +67,7 @@ class Supervised:
 
     def wait(self, timeout: float, also: int | None = None) -> bool:
         """Drain output for up to `timeout`; true as soon as `also` can be read."""
-        if interrupted.is_set():
+        if interrupted.is_set() or abandoned.get()():
             raise KeyboardInterrupt
         watched = select.poll()
         for descriptor in (also, None if self.ended else self._output.fileno()):
