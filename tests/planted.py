@@ -1,11 +1,16 @@
 """Stored results with known content, so that the dashboard's tests need build no environment."""
 
+import html
+import re
+from xml.etree import ElementTree
+
 from leakbench.catalog import Case, Catalog
 from leakbench.reporters.site import publish
 from leakbench.results.store import Store
 from leakbench.tasks.run.pins import trace_of
 from leakbench.trace import Machine, Run, Sample
 
+ATOM = {"": "http://www.w3.org/2005/Atom"}
 PINS = ["2.6.0", "2.6.1", "2.7.0", "2.7.5", "2.8.0"]
 # Not what the toy's case.toml expects, so that nothing copied from there can pass.
 RATES = [0, 2000, 2500, 0, 0]
@@ -54,3 +59,15 @@ def published(project):
     out = project.folder / "html"
     assert publish(Catalog([project.folder / "cases"]), Store.at(project.results), out) == []
     return out
+
+
+def text_of(site, address="index.html"):
+    words = re.sub(r"<[^>]*>", " ", (site / address).read_text())
+    return html.unescape(" ".join(words.split()))
+
+
+def feed_of(site):
+    entries = ElementTree.parse(site / "feed.xml").findall("entry", ATOM)
+    return {
+        e.findtext("title", namespaces=ATOM): e.findtext("id", namespaces=ATOM) for e in entries
+    }

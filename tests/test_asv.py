@@ -3,10 +3,12 @@
 import json
 import math
 import re
+import shutil
 import socket
 import urllib.request
 
 import pytest
+from planted import plant, published
 from support import Project, wait_for
 
 GATE = ("--bench", "track_reproduced")
@@ -137,3 +139,33 @@ def test_compare_shows_no_stale_value(project):
 )
 def test_bad_input_is_not_mistaken_for_a_leak(project, arguments, hint):
     assert hint in project.asv(*arguments, code=2).stdout
+
+
+def test_a_misspelt_benchmark_does_not_fail_the_gate_as_a_leak(project):
+    project.asv("continuous", "--bench=nothing", "toy@2.6.1", "toy@2.7.0", code=2)
+
+
+def test_find_knows_of_a_change_from_stored_results(project):
+    plant(project, "2.6.1", 0)
+    plant(project, "2.7.0", 2000)
+    assert "always names" not in project.asv("find", "toy@2.6.1..toy@2.7.5", *GATE[1:]).stdout
+
+
+def test_names_that_differ_only_in_dashes_keep_their_results_apart(project):
+    for name, rate in (("a-b", 2000), ("a_b", 0)):
+        shutil.copytree(project.case, project.case.with_name(name))
+        plant(project, "2.7.0", rate, case=project.case.with_name(name))
+    project.asv("run", "a_b@2.8.0^!", *GATE)
+    listed = json.loads((published(project) / "index.json").read_text())["benchmarks"]
+    titles = {name: one["pretty_name"] for name, one in listed.items() if "reproduced" in name}
+    assert titles["a_b.track_reproduced"].startswith("a-b:")
+    [other] = [name for name, title in titles.items() if title.startswith("a_b:")]
+    [stored] = _contents(project)
+    assert json.loads(stored)["results"][other][0] == [0]
+
+
+@pytest.mark.parametrize("gone", ["results.Results.load_data", "commands.find.run_benchmarks"])
+def test_an_asv_without_a_wrapped_function_stops_with_its_name(project, gone):
+    (project.folder / "sitecustomize.py").write_text(f"import asv.commands.find\ndel asv.{gone}\n")
+    ran = project.asv("run", *GATE, code=2, env={"PYTHONPATH": str(project.folder)})
+    assert gone.rpartition(".")[2] + ", which leakbench builds on" in ran.stdout + ran.stderr

@@ -124,3 +124,14 @@ def test_find_warns_when_nothing_changed(project, library):
     library.pad(3)
     set_up(project)
     assert "always names" in project.asv("find", "main~3..main", "track_reproduced").stdout
+
+
+def test_bisect_takes_what_asv_has_stored(project, library):
+    library.first = library.commit("Begin here")
+    library.pad(1)
+    culprit = library.commit("Keep zones", LEAKY)
+    project.leakbench("init", ".", "--case", "toy@2.7.0", "--repo", "library")
+    project.asv("run", f"{library.first}^..main", *GATE)
+    found = project.json("bisect", "toy", f"{library.first}..main", "--repo=library")
+    assert found["first_changed"] == culprit
+    assert [one["reused"] for one in found["measurements"]] == [True] * 3

@@ -1,13 +1,11 @@
 """What the pages say about planted results."""
 
 import datetime
-import html
 import re
 import shutil
-from xml.etree import ElementTree
 
 import pytest
-from planted import add_variant, plant, plant_all, published
+from planted import add_variant, feed_of, plant, plant_all, published, text_of
 
 from leakbench.catalog import Case
 from leakbench.results.explanations import (
@@ -20,20 +18,7 @@ from leakbench.results.explanations import (
 from leakbench.results.freshness import fingerprint
 from leakbench.results.store import Store
 
-ATOM = {"": "http://www.w3.org/2005/Atom"}
 CASE = "cases/toy/index.html"
-
-
-def text_of(site, address="index.html"):
-    words = re.sub(r"<[^>]*>", " ", (site / address).read_text())
-    return html.unescape(" ".join(words.split()))
-
-
-def feed_of(site):
-    entries = ElementTree.parse(site / "feed.xml").findall("entry", ATOM)
-    return {
-        e.findtext("title", namespaces=ATOM): e.findtext("id", namespaces=ATOM) for e in entries
-    }
 
 
 @pytest.mark.parametrize(
@@ -151,13 +136,13 @@ def test_a_gpu_run_names_its_card_and_stands_apart(project):
     assert "GPU memory, over 4,000 steps" in text_of(site, CASE)
 
 
-def test_machines_are_compared_and_not_mixed(project):
+def test_machines_fill_each_others_gaps_and_keep_their_figures_apart(project):
     plant_all(project, [0, 2000, 2000, None, None], machine="first")
     plant_all(project, [None, None, 3000, None, 0], machine="second")
     site = published(project)
-    assert "no fix seen up to 2.7.0" in text_of(site)
+    assert "On first: introduced in 2.6.1, no fix seen up to 2.7.0" in text_of(site)
     assert "On second: present in 2.7.0 (the oldest measured), fixed in 2.8.0" in text_of(site)
-    assert "Upgrade" not in text_of(site)
+    assert "From 2 kB/step in 2.7.0 on first to 0 B/step in 2.8.0 on second." in text_of(site)
     assert "2.7.0 reproduces 2 kB/step reproduces 3 kB/step" in text_of(site, CASE)
 
 

@@ -99,3 +99,35 @@ on_gpu.setup()
             argv = [prefix / "bin/python", "-B", "-c", script]
             ran = subprocess.run(argv, cwd=loaded.folder, env=env, capture_output=True, text=True)
         assert "RuntimeError: TensorFlow cannot use the GPU" in ran.stderr, pin.label
+
+
+# The card's use is a number in a file, which the workload raises; or it rises with the clock.
+CARD_BY_FILE = """
+import os, time
+def nvmlDeviceGetMemoryInfo(handle):
+    return SimpleNamespace(used=os.path.getsize("card") + int({by_clock} * time.monotonic()))
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "by_clock", "verdict"),
+    [("os.write(state, b'x' * 100)", 0, "growing"), ("pass", 10**7, "flat")],
+    ids=["its own", "another's"],
+)
+def test_check_reads_the_driver_and_tells_whose_growth_it_is(
+    project, card, step, by_clock, verdict
+):
+    card()
+    with (project.folder / "pynvml.py").open("a") as file:
+        file.write(CARD_BY_FILE.format(by_clock=by_clock))
+    (project.folder / "card").touch()
+    project.plant(f"{step}; time.sleep(0.001)", "return os.open('card', os.O_WRONLY)")
+    found = project.json("check", "cases/toy/workload.py", "--budget=4", code=verdict == "growing")
+    assert (found["verdict"], found["resource"]) == (verdict, "gpu" if by_clock == 0 else None)
+
+
+def test_the_users_library_path_is_extended_and_not_replaced(project, card):
+    card()
+    project.plant("raise SystemExit(os.environ['LD_LIBRARY_PATH'])")
+    [row] = project.json(*GPU, code=3, env={"LD_LIBRARY_PATH": "/usr/lib64-nvidia"})["measurements"]
+    assert "<env>/lib:/usr/lib64-nvidia" in row["reason"]

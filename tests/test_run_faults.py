@@ -5,7 +5,12 @@ import re
 import signal
 
 import pytest
+from msgspec.structs import replace
+from packaging.version import Version
 from support import processes_naming, wait_for
+
+from leakbench.catalog import Catalog
+from leakbench.catalog.lock import write_lock
 
 ONE = ("run", "toy@2.8.0", "--variant", "reported")
 AFTER_500 = "state.append(0)\n    if len(state) > 500: "
@@ -80,3 +85,36 @@ def test_no_process_is_left_behind(project, command, number):
     assert process.returncode == (130 if number == signal.SIGINT else -number)
     assert "Traceback" not in output
     assert project.json("show", "toy")["cases"][0]["measurements"] == []
+
+
+def test_in_memory_files_count_against_the_cap(project):
+    project.plant(
+        "os.write(state, bytes(10**6))", "return os.memfd_create('x')", 'max_memory = "200MB"\n'
+    )
+    [row] = project.json(*ONE, code=3)["measurements"]
+    assert (row["status"], row["steps"] < 1000) == ("capped", True)
+
+
+def test_untouched_mappings_reproduce_as_they_grow(project):
+    keep = "libc = ctypes.CDLL(None); return lambda: libc.mmap(None, 2**20, 0, 0x22, -1, 0)"
+    project.plant("state()", keep)
+    [row] = project.json(*ONE)["measurements"]
+    assert (row["verdict"], row["channel"], row["reproduced"]) == ("growing", "address_space", True)
+    assert row["metrics"]["retained_bytes"] == pytest.approx(2**20, rel=0.01)
+
+
+def test_a_lost_reference_to_the_input_reproduces(project):
+    project.plant("ctypes.pythonapi.Py_IncRef(ctypes.py_object(state))", "return bytearray(5000)")
+    [row] = project.json(*ONE)["measurements"]
+    assert (row["resource"], row["growth_per_step"], row["reproduced"]) == ("references", 1, True)
+
+
+def test_the_probe_runs_on_the_oldest_python_of_any_pin(project):
+    locks = (pin.lock for case in Catalog().cases() for pin in case.pins)
+    oldest = min(locks, key=lambda lock: Version(lock.versions().get("python", "9")))
+    write_lock(project.case / "locks/2.8.0.toml", replace(oldest, version="2.8.0", pypi=[]))
+    project.plant("assert sys.version_info < (3, 8); state.append(bytes(1000))")
+    project.edit("workload.py", "def step", "async def step")
+    [row] = project.json(*ONE)["measurements"]
+    assert row["growth_per_step"] == pytest.approx(1000, rel=0.1)
+    assert "bytes" in project.leakbench("explain", "toy@2.8.0", "--budget=1").stdout

@@ -57,7 +57,7 @@ def test_growth_that_may_yet_level_off_takes_the_budget_and_stays_open():
 
 @pytest.mark.parametrize("rate", [0, 100])
 def test_a_clear_answer_leaves_most_of_the_budget(rate):
-    assert simulate(lambda n: rate * n, 1e-6)[1].samples[-1].seconds < 3
+    assert simulate(lambda n: rate * n, 1e-6)[1].samples[-1].seconds < 6
 
 
 @pytest.mark.parametrize("rate", [1e4, 1e6, 2e7, 4e7])

@@ -49,13 +49,20 @@ class Change:
     @property
     def figures(self) -> str:
         """Two machines' figures are never set side by side without their names."""
-        old, new = self.before, self.after
-        if old is None:
-            return f"{detail(new)} in the oldest version measured, on {new.machine}"
-        where = f" on {old.machine}" if old.machine != new.machine else ""
+        if self.before is None:
+            return f"{detail(self.after)} in the oldest version measured"
+        return " ".join(
+            f"{word} {detail(cell)} in {cell.pin.name}" + f" on {cell.machine}" * (not self.machine)
+            for word, cell in (("from", self.before), ("to", self.after))
+        )
+
+    @property
+    def machine(self) -> str | None:
+        """None if the two sides were measured on different ones."""
         return (
-            f"from {detail(old)} in {old.pin.name}{where}"
-            f" to {detail(new)} in {new.pin.name}{' ' if where else ', '}on {new.machine}"
+            self.after.machine
+            if (self.before or self.after).machine == self.after.machine
+            else None
         )
 
     @property

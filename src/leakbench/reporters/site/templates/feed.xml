@@ -14,7 +14,7 @@
 <category term="{{ change.kind }}"/>
 {% if change.released %}<published>{{ change.released }}T00:00:00Z</published>{% endif %}
 <updated>{{ change.measured.isoformat() }}</updated>
-<summary>{{ change.track.case.spec.title }}. {{ change.figures|sentence }}. {{ change.gap or "" }} {{ change.track|substitutions|sentence }}</summary>
+<summary>{{ change.track.case.spec.title }}. {{ change.figures|sentence }}{% if change.machine %}, on {{ change.machine }}{% endif %}. {{ change.gap or "" }} {{ change.track|substitutions|sentence }}</summary>
 </entry>
 {% endfor %}
 </feed>
