@@ -20,7 +20,7 @@ jobs:
     outputs:
       names: ${{ steps.list.outputs.names }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: list
         run: |
           names=$(find cases -name case.toml | cut -d/ -f2 | jq -Rcn '[inputs]')
@@ -37,7 +37,7 @@ jobs:
       CASE: ${{ matrix.case }}
     steps:
       # New releases are other people's code: this job holds no credential that can write.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: make install
@@ -48,7 +48,7 @@ jobs:
         run: |
           .venv/bin/leakbench cache --prune
           .venv/bin/python -m tools.remeasure "$CASE" --results results
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: case-${{ matrix.case }}
@@ -63,21 +63,13 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           pattern: case-*
           merge-multiple: true
           path: ${{ runner.temp }}/measured
-      - name: Commit the new locks and traces, and nothing else
-        run: |
-          rsync -r --include='*/' --include='/cases/*/locks/*.toml' \
-            --include='/results/github/traces/**.jsonl' --exclude='*' "$RUNNER_TEMP/measured/" .
-          git add --force cases results/github
-          git -c user.name='github-actions[bot]' \
-            -c user.email='github-actions[bot]@users.noreply.github.com' \
-            commit -m 'Refresh pins and results'
-          git push
+      - run: .github/store-results "$RUNNER_TEMP/measured" "$GITHUB_REF_NAME"
 
   publish:
     needs: store

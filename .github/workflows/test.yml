@@ -8,7 +8,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
+    container: python:${{ matrix.python }}-bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: .ci/run
