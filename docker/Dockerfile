@@ -14,6 +14,7 @@ ENV PATH=/opt/leakbench/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin \
     LEAKBENCH_MACHINE=docker \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
+ARG PIP_INDEX_URL
 COPY . /source
 RUN python3 -m venv /opt/leakbench \
     && pip install --no-cache-dir /source \

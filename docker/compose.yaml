@@ -4,6 +4,8 @@ x-common: &common
   build:
     context: ..
     dockerfile: docker/Dockerfile
+    args:
+      PIP_INDEX_URL:
   platform: linux/amd64  # the platform of every lock
   user: ${LEAKBENCH_USER:-1000:1000}
   init: true
@@ -12,28 +14,40 @@ x-common: &common
     - ../cases:/project/cases:ro
     - ../results:/project/results
 
+x-variables: &variables
+  LEAKBENCH_MACHINE: ${LEAKBENCH_MACHINE:-docker}
+  # With no value, each is the caller's, and stays unset if it is unset there.
+  CUDA_VISIBLE_DEVICES:
+  JULIA_PKG_OFFLINE:
+  JULIA_PKG_SERVER:
+  LEAKBENCH_CONDA_CHANNEL:
+  PIP_INDEX_URL:
+  UV_DEFAULT_INDEX:
+  UV_EXTRA_INDEX_URL:
+  UV_INDEX:
+  UV_INDEX_URL:
+  UV_OFFLINE:
+
 services:
   cpu:
     <<: *common
     profiles: [cpu]
     entrypoint: [leakbench, run]
     command: [tfa-cutout-xla@0.19.0, tfa-cutout-xla@0.20.0]
-    environment:
-      LEAKBENCH_MACHINE: ${LEAKBENCH_MACHINE:-docker}
+    environment: *variables
 
   gpu:
     <<: *common
     profiles: [gpu]
     entrypoint: [leakbench, run, --variant, gpu]
     command: [tfa-cutout-xla, gpflow-scipy-minimize]
-    environment:
-      LEAKBENCH_MACHINE: ${LEAKBENCH_MACHINE:-docker}
+    environment: *variables
     deploy:
       resources:
         reservations:
           devices:
             - driver: nvidia
-              count: 1
+              count: all  # so that CUDA_VISIBLE_DEVICES counts as it does on the host
               capabilities: [gpu]
 
   dashboard:

@@ -22,10 +22,13 @@ def compose():
         yield next(path for path in prefix.rglob("docker-compose") if path.is_file())
 
 
-def test_compose_accepts_the_file(compose, tmp_path):
+def configured(compose, home, **variables):
     argv = [compose, "-f", ROOT / "docker/compose.yaml", "--profile=*", "config", "--format=json"]
-    env = {"LEAKBENCH_USER": "1234:5678", "HOME": str(tmp_path)}
-    services = json.loads(subprocess.check_output(argv, env=env))["services"]
+    return json.loads(subprocess.check_output(argv, env={"HOME": home, **variables}))["services"]
+
+
+def test_compose_accepts_the_file(compose, tmp_path):
+    services = configured(compose, tmp_path, LEAKBENCH_USER="1234:5678")
     assert {service["user"] for service in services.values()} == {"1234:5678"}
     assert [port["host_ip"] for port in services["dashboard"]["ports"]] == ["127.0.0.1"]
     assert (
@@ -34,6 +37,32 @@ def test_compose_accepts_the_file(compose, tmp_path):
     mounts = {volume["target"]: volume for volume in services["cpu"]["volumes"]}
     assert mounts["/cache"]["type"] == "volume"
     assert mounts["/project/results"]["source"] == str(ROOT / "results")
+
+
+def test_variables_reach_the_container_only_if_they_are_set(compose, tmp_path):
+    mirrors = ("UV_DEFAULT_INDEX", "PIP_INDEX_URL", "LEAKBENCH_CONDA_CHANNEL", "JULIA_PKG_SERVER")
+    for given in ({}, {"CUDA_VISIBLE_DEVICES": ""}, dict.fromkeys(mirrors, "mine")):
+        services = configured(compose, tmp_path, **given)
+        for service in (services["cpu"], services["gpu"]):
+            passed = {key: text for key, text in service["environment"].items() if text is not None}
+            assert passed == {"LEAKBENCH_MACHINE": "docker", **given}
+    assert services["gpu"]["deploy"]["resources"]["reservations"]["devices"][0]["count"] == -1
+
+
+def launch(folder, programs, service, **variables):
+    """docker/run, among stand-ins that print their arguments."""
+    for name in ("id", "dirname", "env", "grep"):
+        (folder / name).symlink_to(shutil.which(name))
+    for name in programs:
+        (folder / name).write_text('#!/bin/sh\necho "$LEAKBENCH_USER" "$@"\n')
+        (folder / name).chmod(0o755)
+    env = {"PATH": str(folder), **variables}
+    return subprocess.run([ROOT / "docker/run", service], env=env, capture_output=True, text=True)
+
+
+def test_the_launcher_passes_an_indexs_password_by_name(tmp_path):
+    ran = launch(tmp_path, ["docker"], "cpu", UV_INDEX_MINE_PASSWORD="hush", OTHER_PASSWORD="hush")
+    assert ran.stdout.endswith("--service-ports --env UV_INDEX_MINE_PASSWORD cpu\n")
 
 
 @pytest.mark.parametrize(
@@ -46,13 +75,7 @@ def test_compose_accepts_the_file(compose, tmp_path):
     ],
 )
 def test_the_launcher_names_what_a_gpu_run_lacks(tmp_path, programs, code, said):
-    for name in ("id", "dirname", "grep"):
-        (tmp_path / name).symlink_to(shutil.which(name))
-    for name in programs:
-        (tmp_path / name).write_text('#!/bin/sh\necho "$LEAKBENCH_USER" "$@"\n')
-        (tmp_path / name).chmod(0o755)
-    argv = [ROOT / "docker/run", "gpu"]
-    ran = subprocess.run(argv, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    ran = launch(tmp_path, programs, "gpu")
     assert ran.returncode == code
     assert said in ran.stdout + ran.stderr
 
