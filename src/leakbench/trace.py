@@ -74,6 +74,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     steps: int = 0
     peak: int | None = None
     wall_seconds: float = 0
+    thread_seconds: float = 0  # processor time of threads other than the main one, in the steps
     # What the environment held in place of something that its lock names, in words.
     substitutions: list[str] = []
     caches: list[BoundedCache] = []

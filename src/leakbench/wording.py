@@ -1,8 +1,10 @@
 """Results in words: one phrase for one fact, in the terminal, in JSON and on the dashboard."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from leakbench.catalog import Case, Variant
+from leakbench.catalog.schema import Kind
 from leakbench.results.account import Cell, State, Track
 from leakbench.results.measurement import Measurement
 from leakbench.results.outcome import Outcome
@@ -40,7 +42,19 @@ CHANNELS: dict[Channel, tuple[str, str]] = {
     "references": ("lost references to the inputs", ""),
 }
 
-_VERBS = {"leak": "leaks", "churn": "churns", "bounded-cache": "keeps growing"}
+
+class KindWords(NamedTuple):
+    noun: str
+    verb: str
+    caveat: str = ""
+
+
+KINDS: dict[Kind, KindWords] = {
+    "leak": KindWords("leak", "leaks"),
+    "churn": KindWords("GC churn", "churns", "GC churn, not a leak"),
+    "bounded-cache": KindWords("growth", "keeps growing"),
+    "allocator": KindWords("climb", "climbs", "kept by the allocator, not a leak"),
+}
 _MOST_LISTED = 5
 
 
@@ -112,9 +126,9 @@ def summary(track: Track) -> str:
     doubts = [_gaps(track), _disputes(track)]
     if track.spans:
         newest = track.case.pins[-1].name
-        text = "; ".join(_span(span, _VERBS[kind], newest) for span in track.spans)
+        text = "; ".join(_span(span, KINDS[kind].verb, newest) for span in track.spans)
         text = f"present in {first} (the only version measured)" if count == 1 else text
-        text = f"churn, not a leak: {text}" if kind == "churn" else text
+        text = ": ".join(filter(None, [KINDS[kind].caveat, text]))
     elif any(doubts):
         text = f"not settled: absent from {listed([cell.pin.name for cell in track.answered])}"
     elif kind == "bounded-cache":

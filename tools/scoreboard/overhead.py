@@ -9,7 +9,7 @@ from leakbench.measuring.runtimes.python import python_launch
 from leakbench.measuring.variables import workload_variables
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
-from leakbench.tasks.check import check_run
+from leakbench.tasks.check.leaks import check_run
 from tools.scoreboard.contestants import driver, environment, timed
 from tools.scoreboard.entries import Entry
 

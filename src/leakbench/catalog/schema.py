@@ -14,6 +14,7 @@ Positive = Annotated[float, Meta(gt=0)]
 # Fewer steps than this cannot show whether growth lasts.
 Steps = Annotated[int, Meta(ge=16)]
 Role = Literal["reported", "control", "workaround"]
+Kind = Literal["leak", "churn", "bounded-cache", "allocator"]
 Allocator = Literal["counting", "default"]
 
 
@@ -43,7 +44,7 @@ class Problem(Table, frozen=True):
     threshold: Positive
     why: str
     metric: str = "retained_bytes"
-    kind: Literal["leak", "churn", "bounded-cache"] = "leak"
+    kind: Kind = "leak"
 
 
 class VariantTable(Table, frozen=True):

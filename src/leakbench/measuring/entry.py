@@ -108,11 +108,14 @@ def _run(
     cwd = Path.cwd() if workload.own else scratch
     samples: list[Sample] = []
     failure = reason = collectable = None
-    start = time.monotonic()
+    start, thread_seconds = time.monotonic(), 0.0
     opened = open_session(launch, env, cwd, scratch, limits.max_memory, gpu, schedule.headroom)
     with opened as session:
         try:
+            session.wait_ready(limits.setup, progress)
+            in_setup = session.thread_seconds
             _drive(session, schedule, limits, samples, progress)
+            thread_seconds = round(max(0, session.thread_seconds - in_setup), 2)
             if samples[-1].collector_off:
                 overdue = "a collection outlived the budget"
                 after = session.advance(0, limits.budget, limits.grace, overdue, "collect")
@@ -130,6 +133,7 @@ def _run(
         steps=session.steps,
         peak=session.peak,
         wall_seconds=round(time.monotonic() - start, 3),
+        thread_seconds=thread_seconds,
         substitutions=list(launch.substitutions),
         caches=session.caches,
         lost=session.lost,
@@ -141,8 +145,6 @@ def _run(
 def _drive(
     session: Session, schedule: Schedule, limits: Limits, samples: list[Sample], progress: Progress
 ) -> None:
-    progress.detail("setting up")
-    session.wait_ready(limits.setup)
     overdue = f"a step outlived the budget of {limits.budget:g} s"
     samples.append(session.advance(0, limits.budget, limits.grace, overdue))
     if schedule.open_ended:

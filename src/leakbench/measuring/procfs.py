@@ -198,3 +198,10 @@ def waits_for_ever(pid: int, thread: str) -> bool:
     if call in _LIMIT_IN_MILLISECONDS:
         return bool(arguments[_LIMIT_IN_MILLISECONDS[call]] & 2**31)
     return call != _RESTARTED
+
+
+def thread_seconds(pid: int) -> float:
+    """Processor time of all its threads but the main one, those that have ended included."""
+    stats = (_read(pid, name).rpartition(b")")[2].split() for name in ("stat", f"task/{pid}/stat"))
+    whole, main = (sum(map(int, fields[11:13])) for fields in stats)
+    return (whole - main) / os.sysconf("SC_CLK_TCK")

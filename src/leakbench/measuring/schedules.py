@@ -15,8 +15,8 @@ _CASE_SAMPLES = 32
 # budget, by either row.
 _LEVEL_AFTER = ((1000, 1 / 6), (100, 1 / 3))
 # A cache that is filling looks like a leak, so growth is followed to the end of the budget, unless
-# the steps outnumber the entries of any likely cache.
-_GROWING_AFTER = ((2_500_000, 1 / 6),)
+# the steps have filled any cache of a million entries.
+_GROWING_AFTER = ((1_300_000, 1 / 6),)
 # The share of the budget spent watching a thread or a child, and as much again for a timer.
 _WATCH_BACKGROUND = 1 / 2
 # A verdict must already have stood at this share of the steps.

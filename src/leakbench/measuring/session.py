@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,7 @@ from leakbench.measuring.headroom import Headroom
 from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.sampler import Sampler
 from leakbench.processes.supervised import Supervised
+from leakbench.progress import Progress
 from leakbench.trace import BoundedCache, Sample, Status
 from leakbench.units import format_bytes
 
@@ -80,8 +81,19 @@ class Session:
         """The most memory that the whole process tree had resident at once."""
         return max(self._peak, self._process.largest_rss)
 
-    def wait_ready(self, timeout: float) -> None:
-        self._receive(timeout, f"setup() did not finish within {timeout:g} s")
+    @property
+    def thread_seconds(self) -> float:
+        return procfs.thread_seconds(self._process.pid)
+
+    def wait_ready(self, timeout: float, progress: Progress) -> None:
+        """A long setup() shows its time and its last line, so that it is seen to be at work."""
+
+        def show(waited: float) -> None:
+            progress.detail(
+                f"setting up, {waited:.0f} s: {self._process.last_lines(1)}".strip(": ")
+            )
+
+        self._receive(timeout, f"setup() did not finish within {timeout:g} s", show)
 
     def advance(
         self, steps: int, seconds: float, grace: float, overdue: str, request: Request = ""
@@ -131,16 +143,20 @@ class Session:
         lines = self._process.last_lines(16).splitlines()
         return "\n".join([line for line in lines if str(PROBES) not in line][-12:])
 
-    def _receive(self, timeout: float, overdue: str) -> tuple[_Message, bytes]:
-        deadline = time.monotonic() + timeout
+    def _receive(
+        self, timeout: float, overdue: str, waiting: Callable[[float], None] | None = None
+    ) -> tuple[_Message, bytes]:
+        start = time.monotonic()
         while b"\n" not in self._received:
             if self._process.wait(_POLL_SECONDS, also=self._samples):
                 data = os.read(self._samples, 65536)
                 if not data:
                     raise self._early_exit()
                 self._received += data
-            elif time.monotonic() > deadline:
+            elif (waited := time.monotonic() - start) > timeout:
                 raise Overdue("capped", overdue)
+            elif waiting:
+                waiting(waited)
             self._watch()
         line, _, self._received = self._received.partition(b"\n")
         try:

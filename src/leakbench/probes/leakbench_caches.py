@@ -14,6 +14,7 @@ from typing import Any, Callable
 
 _LRU = type(functools.lru_cache(1)(len))
 _MOST_WATCHED = 5000
+_LARGEST_BOUND = 100_000_000  # a larger one is a way to write "no bound"
 _WEIGHINGS = 4  # of what trimming frees; each costs a collection
 
 
@@ -49,7 +50,11 @@ class Caches:
         wanted = {key for key, kind in kinds.items() if issubclass(kind, (_LRU, deque, cachetools))}
         for item in [item for item in objects if id(type(item)) in wanted]:
             name, bound = describe(item)
-            if bound and id(item) not in self.watched and len(self.watched) < _MOST_WATCHED:
+            if (
+                0 < bound <= _LARGEST_BOUND
+                and id(item) not in self.watched
+                and len(self.watched) < _MOST_WATCHED
+            ):
                 self.watched[id(item)] = Watched(item, name, bound)
 
     def look(self, start_trimming: bool) -> None:

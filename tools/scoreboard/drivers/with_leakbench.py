@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 
 from leakbench.environments.interpreter import Interpreter
-from leakbench.progress import SILENT
-from leakbench.tasks.check import check
+from leakbench.tasks.check.leaks import check
 from tools.scoreboard.drivers import finish
 
-checked = check(Path(os.environ["WORKLOAD"]), Interpreter(sys.argv[1]), 30, 4 * 10**9, SILENT)
+checked = check(Path(os.environ["WORKLOAD"]), Interpreter(sys.argv[1]), 30, 4 * 10**9)
 finish(msgspec.json.encode(checked.run).decode())

@@ -21,6 +21,11 @@ Exit codes: 0 no growth, 1 growth, 2 bad input, 3 no answer.
 @workload_options.requirements
 @workload_options.budget
 @workload_options.max_memory
+@click.option(
+    "--default-allocator/--no-default-allocator",
+    default=None,
+    help="Also run it as a program would, to see what malloc keeps. Default: if threads are busy.",
+)
 @options.as_json
 def command(
     file: Path,
@@ -28,6 +33,7 @@ def command(
     requirements: tuple[str, ...],
     budget: float,
     max_memory: int,
+    default_allocator: bool | None,
     as_json: bool,
 ) -> int:
     """Does this Python workload leak?
@@ -35,16 +41,19 @@ def command(
     FILE defines setup(), which returns any state, and step(state), one round of the work.
     It is code, and runs with your rights.
     """
+    from msgspec.structs import asdict
+
     from leakbench.environments.interpreter import Interpreter
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
-    from leakbench.tasks.check import check
+    from leakbench.tasks.check.leaks import check
 
     with console.Activity().shown() as activity, activity.task(file.name) as progress:
-        checked = check(file, Interpreter(python, requirements), budget, max_memory, progress)
+        interpreter = Interpreter(python, requirements)
+        checked = check(file, interpreter, budget, max_memory, default_allocator, progress)
     outcome = checked.outcome
     if as_json:
-        console.print_json(outcome)
+        console.print_json(asdict(outcome) | {"default_allocator": checked.default_allocator})
     else:
         print_check(file, checked, budget)
     if outcome.reason:

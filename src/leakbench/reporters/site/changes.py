@@ -8,11 +8,10 @@ from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
+from leakbench import wording
 from leakbench.catalog.lock import Moved, moved
 from leakbench.reporters.site.cells import detail
 from leakbench.results.account import Cell, Track
-
-_PROBLEMS = {"leak": "leak", "churn": "GC churn", "bounded-cache": "growth"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Change:
     def title(self) -> str:
         case, variant = self.track.case, self.track.variant
         verb = "already present" if self.kind == "present" else self.kind
-        text = f"{_PROBLEMS[case.spec.problem.kind]} {verb} in {self.after.pin.name}"
+        text = f"{wording.KINDS[case.spec.problem.kind].noun} {verb} in {self.after.pin.name}"
         where = ", in a model" * variant.model + ", on a GPU" * variant.gpu
         return f"{case.spec.package}{where}: {text}"
 

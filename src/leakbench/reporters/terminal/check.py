@@ -9,7 +9,9 @@ from leakbench import wording
 from leakbench.reporters.terminal.console import out
 from leakbench.reporters.terminal.plot import plot
 from leakbench.results.outcome import Outcome
-from leakbench.tasks.check import Checked
+from leakbench.tasks.check.allocator import Comparison
+from leakbench.tasks.check.leaks import Checked
+from leakbench.text import counted
 from leakbench.trace import Run
 from leakbench.units import format_bytes, format_quantity
 from leakbench.verdict.finding import PARTS, channel_series
@@ -25,6 +27,24 @@ def print_check(file: Path, checked: Checked, budget: float) -> None:
     out.print(Text.assemble(word, f": {wording.verdict(outcome)}"), soft_wrap=True)
     for line in ["", *_plot(outcome, run), "", *_details(outcome, run, file, budget)]:
         out.print(f"  {line}".rstrip(), soft_wrap=True)
+    if checked.default_allocator:
+        _print_comparison(checked.default_allocator)
+
+
+def _print_comparison(default: Comparison) -> None:
+    word = ("climbs", "bold yellow") if default.climbs else ("no more is kept", "bold green")
+    if default.status != "ok":
+        word = (f"{default.status}: {default.reason}".partition("\n")[0], "bold yellow")
+    out.print(Text.assemble("\nunder the default allocator: ", word), soft_wrap=True)
+    rss = f"{format_bytes(default.resident_bytes or 0)} after {counted(default.steps, 'step')}"
+    lines = [f"RSS    {rss}, peak {format_bytes(default.peak_bytes or 0)}"]
+    for one in default.settings:
+        found = f"RSS {format_bytes(one.resident_bytes)}" if one.resident_bytes else one.status
+        steps = counted(one.steps, "step")
+        lines.append(f"{'helps' if one.helps else 'tried'}  {one.setting}: {found} after {steps}")
+    if default.climbs:
+        lines.append("note   This memory is not in use, but it counts against any limit.")
+    out.print("\n".join(f"  {line}" for line in lines), soft_wrap=True)
 
 
 def _plot(outcome: Outcome, run: Run) -> list[str]:

@@ -21,7 +21,7 @@ from leakbench.tasks.bisect.compare import Answer, growth_answer
 from leakbench.tasks.bisect.isolation import isolated, local_inputs, package_versions
 from leakbench.tasks.bisect.journal import Attempt, Journal
 from leakbench.tasks.bisect.span import Commits, Releases, Span
-from leakbench.tasks.check import check_run
+from leakbench.tasks.check.leaks import check_run
 from leakbench.trace import Run
 
 

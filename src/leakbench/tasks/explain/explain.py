@@ -109,7 +109,7 @@ def _run_pass(
 
         class Quiet(Progress):
             def detail(self, text: str) -> None:
-                progress.detail("setting up" if text == "setting up" else "running")
+                progress.detail(text if text.startswith("setting up") else "running")
 
         env = {**subject.workload.env, "LEAKBENCH_EXPLAIN": json.dumps(order)}
         passes = dataclasses.replace(subject.workload, file=_PASSES, env=env)

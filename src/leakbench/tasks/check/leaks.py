@@ -1,4 +1,4 @@
-"""`leakbench check`: run the user's own workload for as long as its verdict needs."""
+"""Runs a workload for as long as its verdict needs."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from leakbench.measuring.validation import validate_workload
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT, Progress
 from leakbench.results.outcome import Outcome, outcome_of
+from leakbench.tasks.check.allocator import Comparison, compare, threads_allocate
 from leakbench.trace import Run
 
 _SETUP_SECONDS = 120
@@ -21,14 +22,28 @@ _SETUP_SECONDS = 120
 class Checked:
     run: Run
     outcome: Outcome
+    default_allocator: Comparison | None
 
 
 def check(
-    file: Path, interpreter: Interpreter, budget: float, max_memory: int, progress: Progress
+    file: Path,
+    interpreter: Interpreter,
+    budget: float,
+    max_memory: int,
+    default_allocator: bool | None = None,
+    progress: Progress = SILENT,
 ) -> Checked:
+    """`default_allocator` asks for a second run under it, or forbids one; None decides."""
     validate_workload(file, same_python=interpreter.python is None)
-    run = check_run(interpreter, Workload(file), budget, max_memory, Cache(), progress)
-    return Checked(run, outcome_of(run))
+    workload, cache = Workload(file), Cache()
+    run = check_run(interpreter, workload, budget, max_memory, cache, progress)
+    outcome, comparison = outcome_of(run), None
+    if default_allocator is None:
+        default_allocator = not outcome.grows and threads_allocate(run)
+    if default_allocator and run.status == "ok":
+        limits = _limits(budget / 2, max_memory)
+        comparison = compare(interpreter, workload, run, limits, cache, progress)
+    return Checked(run, outcome, comparison)
 
 
 def check_run(
@@ -40,6 +55,10 @@ def check_run(
     progress: Progress = SILENT,
 ) -> Run:
     """`budget` is in seconds."""
-    limits = Limits(budget, max_memory, setup=max(_SETUP_SECONDS, budget))
+    limits = _limits(budget, max_memory)
     schedule = AdaptiveSchedule(budget, Headroom(machine_limits(max_memory)))
     return measure(environment, workload, schedule, limits, cache, progress).run
+
+
+def _limits(budget: float, max_memory: int) -> Limits:
+    return Limits(budget, max_memory, setup=max(_SETUP_SECONDS, budget))

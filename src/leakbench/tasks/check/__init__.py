@@ -1,0 +1,1 @@
+"""`leakbench check`: does the user's own workload leak?"""
