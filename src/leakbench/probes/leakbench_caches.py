@@ -22,7 +22,11 @@ class Watched:
     __slots__ = ("bound", "grew", "keep", "name", "ref", "size")
 
     def __init__(self, container: Any, name: str, bound: int) -> None:
-        self.ref, self.name, self.bound = weakref.ref(container), name, bound
+        self.name, self.bound = name, bound
+        try:
+            self.ref: Callable[[], Any] = weakref.ref(container)
+        except TypeError:  # an lru_cache before Python 3.9
+            self.ref = lambda: container
         self.size = size_of(container)
         self.grew = (0, 0, 0)  # the last samples at which it had
         self.keep = -1  # the size to trim it to, once it is being trimmed
@@ -34,7 +38,7 @@ class Watched:
         if type(container) is _LRU:
             container.cache_clear()
         while size_of(container) > self.keep:
-            container.popleft() if isinstance(container, deque) else container.popitem()  # type: ignore[union-attr]
+            container.popleft() if isinstance(container, deque) else container.popitem()
         return before - size_of(container)
 
 

@@ -144,7 +144,11 @@ def _decide(growths: dict[Channel, Growth]) -> Finding:
             if dwarfed and channel in ("memory", *PARTS):
                 return Finding(addresses, "address_space")
             return Finding(growth, channel)
-    telling = {name: one for name, one in growths.items() if not _SOURCES[name].only_if_growing}
+    telling = {
+        channel: growth
+        for channel, growth in growths.items()
+        if not _SOURCES[channel].only_if_growing or (channel != "memory" and growth.low > 0)
+    }
     memory = growths["memory"]
     for channel, growth in telling.items():
         if growth.verdict == "inconclusive":
