@@ -10,7 +10,7 @@ import pytest
 from package_index import PackageIndex
 
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import interpreter
+from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.manifest import MARKER
 from leakbench.environments.pypi import run_uv
 from leakbench.errors import BuildError
@@ -124,7 +124,7 @@ def index(monkeypatch):
 
 
 def imported(cache, *requirements):
-    with interpreter(None, requirements, cache) as python:
+    with Interpreter(None, requirements).executable(cache) as python:
         assert not list(python.parents[1].rglob("extra.pth"))
         return subprocess.check_output([python, "-c", "import toy"], text=True).strip()
 

@@ -14,7 +14,7 @@ from package_index import PackageIndex
 
 from leakbench.environments import conda
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import interpreter
+from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.releases import list_releases
 from leakbench.errors import BuildError, NoAnswer
 from leakbench.progress import SILENT
@@ -63,7 +63,7 @@ def versions():
 
 
 def install(tmp_path):
-    with interpreter(None, ["toy"], Cache(tmp_path)) as python:
+    with Interpreter(None, ["toy"]).executable(Cache(tmp_path)) as python:
         return [path.name for path in python.parents[1].glob("lib/*/site-packages/toy.py")]
 
 

@@ -33,6 +33,9 @@ def verified(uv_cache: Path, target: Path) -> Iterator[None]:
         failure = error
     places = ("*.dist-info", "lib/*/site-packages/*.dist-info")
     installed = {info.name: _status(info) for place in places for info in target.glob(place)}
+    unpacked = {info.name for info in [*before, *uv_cache.glob("archive-v*/*/*.dist-info")]}
+    if installed and not failure and unpacked.isdisjoint(installed):
+        raise BuildError("this uv keeps its downloads where they cannot be checked; use uv 0.13.")
     blamed = set(re.findall(r"\w+-[\w.!+]+", str(failure or "")))
 
     def was_used(info: Path, then: os.stat_result | None) -> bool:
