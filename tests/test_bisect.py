@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from library import BUILDABLE, CLEAN, CRASHING, LEAKY, TZ, UNBUILDABLE, Library
+from planted import plant_all, published, text_of
 from support import BIN
 
 from leakbench.environments.cache import Cache
@@ -175,3 +176,34 @@ def test_bad_input(project, library, arguments, words):
     library.git("switch", "main")
     library.pad(1)
     assert words in project.leakbench("bisect", *arguments.split(), code=2).stderr
+
+
+def test_a_recorded_commit_is_named_as_measured_and_a_link_as_cited(project, library):
+    project.edit("case.toml", "steps =", 'fixed_by = "https://git.example/pull/1"\nsteps =')
+    plant_all(project)
+    broken, culprit = library.commit("Half done", CRASHING), library.commit("Keep zones", LEAKY)
+    bisect(project, library, "toy@2.7.0", "--record", code=3)
+    case = project.json("show", "toy")["cases"][0]
+    measured, cited = case["commits"]
+    assert (measured["commit"], measured["unanswered"]) == (culprit, [broken[:8]])
+    assert (cited["change"], cited["measured"]) == ("fixed", False)
+    assert not any(row["stale"] for row in case["measurements"])
+    (project.folder / "r.txt").write_text("python-dateutil==2.7.0")
+    audited = project.leakbench("audit", "r.txt", code=1).stdout
+    assert "pull/1 (cited, not measured)" in audited
+    page = text_of(published(project), "cases/toy/index.html")
+    for text in (audited, page, project.leakbench("show", "toy").stdout):
+        assert f'by commit {culprit[:8]} "Keep zones", or by {broken[:8]} before it' in text
+    project.edit("workload.py", "60", "61")
+    assert project.json("show", "toy")["cases"][0]["commits"] == [cited]
+
+
+def test_recorded_releases_become_pins(project):
+    project.json("bisect", "toy", "2.6.1..2.7.1", "--package=python-dateutil", "--record")
+    (project.case / "locks/2.7.5.toml").unlink()
+    project.json("bisect", "toy", "2.7.4..2.8.0", "--package=python-dateutil", "--record")
+    case = project.json("show", "toy")["cases"][0]
+    assert (case["affected"], case["unanswered"]) == (
+        [{"introduced": "2.7.0", "fixed": "2.8.0"}],
+        ["2.6.0"],
+    )

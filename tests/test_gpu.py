@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -131,3 +132,55 @@ def test_the_users_library_path_is_extended_and_not_replaced(project, card):
     project.plant("raise SystemExit(os.environ['LD_LIBRARY_PATH'])")
     [row] = project.json(*GPU, code=3, env={"LD_LIBRARY_PATH": "/usr/lib64-nvidia"})["measurements"]
     assert "<env>/lib:/usr/lib64-nvidia" in row["reason"]
+
+
+# A stand-in for the driver's library. Its memory is the length of the file "card".
+CUDA = r"""
+#include <stdlib.h>
+#include <unistd.h>
+static long used, block;
+int cuInit(int flags) { return getenv("NO_DEVICE") ? 100 : 0; }
+int cuGetErrorString(int code, const char **text) { *text = "no CUDA-capable device"; return 0; }
+int cuDeviceGet(int *device, int number) { return 0; }
+int cuDevicePrimaryCtxRetain(void **context, int device) { return truncate("card", 0); }
+int cuCtxSetCurrent(void *context) { return 0; }
+int cuMemAlloc_v2(long *at, long size) { return truncate("card", used += block = size); }
+int cuMemFree_v2(long at) { return truncate("card", used -= block); }
+"""
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.parametrize(
+    ("counts", "env", "code", "words"),
+    [
+        (True, {}, 0, "works on Test Card"),
+        (False, {}, 3, "does not work"),
+        (True, {"NO_DEVICE": "1"}, 3, "cuInit failed with 100: no CUDA-capable device"),
+    ],
+    ids=["working", "blind", "failing"],
+)
+def test_the_self_test_says_whether_measuring_works(project, card, counts, env, code, words):
+    card()
+    with (project.folder / "pynvml.py").open("a") as file:
+        reading = CARD_BY_FILE.format(by_clock=0)
+        file.write(reading if counts else reading.replace('os.path.getsize("card")', "0"))
+    (project.folder / "card").touch()
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", project.folder / "libcuda.so.1"]
+    subprocess.run(build, input=CUDA, text=True, check=True)
+    env = env | {"LD_LIBRARY_PATH": str(project.folder)}
+    assert words in project.leakbench("self-test", code=code, env=env).stdout
+
+
+def test_a_gpu_run_keeps_cudas_cache_and_shows_the_frameworks_own_reason(project, card):
+    card()
+    say = "print('libcudnn is missing', os.environ['CUDA_CACHE_PATH']); raise OSError('no card')"
+    project.plant("pass", say)
+    [row] = project.json(*GPU, code=3)["measurements"]
+    assert "libcudnn is missing <cache>/" in row["reason"]
+
+
+def test_a_variant_sets_the_time_for_its_setup(project):
+    project.plant("pass", "time.sleep(600)")
+    project.edit("case.toml", 'role = "control"', 'role = "control"\nsetup_budget = 1')
+    [row] = project.json(*GPU, code=3)["measurements"]
+    assert (row["status"], row["reason"]) == ("capped", "setup() did not finish within 1 s")

@@ -6,6 +6,8 @@ import nvidia.cuda_nvcc
 
 # XLA needs ptxas and libdevice, and looks for them only in a system-wide CUDA unless told.
 os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={nvidia.cuda_nvcc.__path__[0]}"
+# From 2.12 on, TensorFlow names a library that it cannot load only when asked.
+os.environ["TF_CPP_VMODULE"] = "dso_loader=1"
 
 import tensorflow as tf
 import workload
@@ -15,7 +17,7 @@ step = workload.step
 
 def setup():
     if not tf.config.list_physical_devices("GPU"):
-        raise RuntimeError("TensorFlow cannot use the GPU; the driver may be too old for its CUDA")
+        raise RuntimeError("TensorFlow cannot use the GPU; its log, below, says why")
     return workload.build(size=3000)
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from leakbench.catalog import Case, Variant
+from leakbench.catalog.commits import SHORT
 from leakbench.catalog.schema import Kind
 from leakbench.results.account import Cell, State, Track
+from leakbench.results.culprits import Culprit
 from leakbench.results.measurement import Measurement
 from leakbench.results.outcome import Outcome
 from leakbench.text import counted, sentence
@@ -219,3 +221,13 @@ def why_unanswered(cell: Cell) -> str | None:
 
 def substituted(substitutions: Sequence[str]) -> str:
     return f"measured with substitutions: {'; '.join(text.rstrip('.') for text in substitutions)}"
+
+
+def culprit(one: Culprit) -> str:
+    if not one.commit:
+        return f"{one.change} by {one.link} (cited, not measured)"
+    commit, where = f'{one.commit[:SHORT]} "{one.subject}"', " and ".join(one.machines)
+    other = f", or by {listed(one.unanswered)} before it, which gave no answer" * bool(
+        one.unanswered
+    )
+    return f"{one.change} by commit {commit}{other} (measured on {where})"

@@ -75,6 +75,7 @@ class CaseTable(Table, frozen=True):
     report: Link = ""
     trigger: str = ""
     cause: str = ""
+    departs: str = ""
     introduced_by: Link = ""
     fixed_by: Link = ""
     step_name: str = "step"

@@ -40,6 +40,12 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError as error:  # click would exit with 1, which means a leak
+            return failure_of(error)[1]
+
 
 @click.group(
     cls=_Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
@@ -61,7 +67,7 @@ def main() -> None:
         click.echo(printable(shown.getvalue()), err=True, nl=False)
         code = EXIT_BAD_INPUT
     except (Exception, SystemExit) as error:
-        # click turns Ctrl-C into Abort; it and rich turn a closed pipe into exit code 1.
+        # click turns Ctrl-C into Abort, and rich a closed pipe into exit code 1.
         wrapped = isinstance(error, click.Abort | SystemExit)
         if wrapped and error.__context__ is None:
             raise

@@ -61,8 +61,8 @@ def measure(
                 with suppress(NoHardware):
                     gpu = stack.enter_context(open_gpu(first_only=False))
             if not workload.own:  # a CPU variant sees no card, so that the two never mix
-                visible = {"CUDA_VISIBLE_DEVICES": gpu.uuid if gpu else "-1"}
-                workload = replace(workload, env={**workload.env, **visible})
+                cuda = _cuda_variables(gpu, cache) if gpu else {"CUDA_VISIBLE_DEVICES": "-1"}
+                workload = replace(workload, env={**workload.env, **cuda})
             launch = stack.enter_context(_prepared(environment, workload, cache, progress))
             run = _run(launch, workload, schedule, limits, gpu, progress)
             if workload.gpu and run.status == "ok" and not any(one.gpu for one in run.samples):
@@ -76,6 +76,13 @@ def measure(
         reason = anonymize(run.reason, {workload.file.parent: "<case>", cache.root: "<cache>"})
         run = msgspec.structs.replace(run, reason=reason)
     return Measured(run, gpu)
+
+
+def _cuda_variables(gpu: Gpu, cache: Cache) -> dict[str, str]:
+    """On a card newer than its kernels, a framework compiles them all; that must happen once."""
+    kept = {"CUDA_CACHE_PATH": str(cache.downloads("cuda")), "CUDA_CACHE_MAXSIZE": str(2**32 - 1)}
+    cache.downloads("cuda").mkdir(parents=True, exist_ok=True)
+    return {"CUDA_VISIBLE_DEVICES": gpu.uuid, **kept}
 
 
 def _prepared(
@@ -122,7 +129,8 @@ def _run(
                 collectable = max(0, samples[-1].live - after.live)
         except Stopped as stop:
             failure, reason = stop.status, str(stop).replace(str(scratch), "<scratch>")
-            if workload.own and not isinstance(stop, Exited):
+            # A framework gives its reason for finding no card in its log, not in the error.
+            if (workload.own or workload.gpu) and not isinstance(stop, Exited):
                 words = session.last_words(hung=isinstance(stop, Overdue))
                 reason += f"\nIts last output:\n{words}" if words else ""
     if reason and launch.prefix and not workload.own:

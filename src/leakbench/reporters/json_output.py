@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from leakbench import wording
 from leakbench.results.account import Account, Cell, Track
+from leakbench.results.culprits import culprits
 
 FORMAT = 1
 
@@ -39,6 +40,7 @@ def _case(account: Account) -> dict[str, Any]:
         "state": account.state,
         **_ranges(account.reported),
         "answers": list(map(_answer, account.reported.cells)),
+        "commits": culprits(account),
         "workarounds": {name: [pin.name for pin in pins] for name, pins in account.cures.items()},
         "machines": [
             {

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from leakbench.catalog import REPORTED, Case, Pin, Variant
+from leakbench.catalog.boundaries import boundary_pins
 from leakbench.locations import REFERENCE
 from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
@@ -145,6 +146,7 @@ class Trial:
 class Account:
     case: Case
     tracks: dict[str, Track]  # by variant
+    boundaries: list[Track]  # the report's own run, at the commits either side of a change
     machine: str | None = None  # set when it holds one machine's results alone
 
     @property
@@ -224,11 +226,11 @@ class Account:
         return found
 
     def _on(self, machine: str) -> "Account":
-        tracks = {
-            name: replace(track, cells=[cell.on(machine) for cell in track.cells])
-            for name, track in self.tracks.items()
-        }
-        return Account(self.case, tracks, machine)
+        def own(track: Track) -> Track:
+            return replace(track, cells=[cell.on(machine) for cell in track.cells])
+
+        tracks = {name: own(track) for name, track in self.tracks.items()}
+        return Account(self.case, tracks, list(map(own, self.boundaries)), machine)
 
 
 def account_of(case: Case, store: Store, only_machine: str | None = None) -> Account:
@@ -237,4 +239,9 @@ def account_of(case: Case, store: Store, only_machine: str | None = None) -> Acc
     for pin in case.pins:
         for variant in pin.variants:
             tracks[variant.name].cells.append(load_cell(store, machines, pin, variant))
-    return Account(case, tracks)
+    reported = case.variants[REPORTED]
+    boundaries = [
+        Track(case, reported, [load_cell(store, machines, pin, reported) for pin in pins])
+        for pins in boundary_pins(case)
+    ]
+    return Account(case, tracks, boundaries)

@@ -26,6 +26,9 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 @workload_options.budget
 @workload_options.max_memory
 @click.option("--fresh", is_flag=True, help="Measure again what an earlier bisection measured.")
+@click.option(
+    "--record", is_flag=True, help="Keep the answer in the case, and its traces in ./results."
+)
 @options.as_json
 def command(
     workload: str,
@@ -37,6 +40,7 @@ def command(
     budget: float,
     max_memory: int,
     fresh: bool,
+    record: bool,
     as_json: bool,
 ) -> int:
     """Find the release or commit where growth starts or stops.
@@ -53,6 +57,8 @@ def command(
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
     if options.names_a_file(workload):
+        if record:
+            raise click.UsageError("--record needs a case; `leakbench new` makes one of a file.")
         target = start.of_file(
             Path(workload), Interpreter(python, requirements), budget, max_memory
         )
@@ -62,7 +68,7 @@ def command(
         caps = _given("budget", budget), int(_given("max_memory", max_memory))
         target = start.of_case(workload, *caps)
     with console.Activity().shown() as progress:
-        bisection = start.bisect_range(target, between, package, repo, fresh, progress)
+        bisection = start.bisect_range(target, between, package, repo, fresh, record, progress)
     if as_json:
         console.print_json(bisections.as_json(bisection))
     else:

@@ -38,7 +38,8 @@ def _write_case(overview: Overview, store: Store, site: Path) -> None:
     sections = [machine_section(own, store) for own in overview.account.machines]
     address = addresses.case_page(overview.case)
     render("case.html", site, address, overview=overview, case=overview.case, sections=sections)
-    for result in overview.account.results:
+    at_commits = (r for t in overview.account.boundaries for cell in t.cells for r in cell.results)
+    for result in (*overview.account.results, *at_commits):
         copy = site / addresses.trace(result)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(result.stored.path, copy)

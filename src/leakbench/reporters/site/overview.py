@@ -7,6 +7,7 @@ from leakbench import wording
 from leakbench.catalog import Case, Pin, Variant
 from leakbench.reporters.site.changes import Change, changes_of
 from leakbench.results.account import Account
+from leakbench.results.culprits import Culprit, culprits
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Overview:
     @property
     def cures(self) -> list[Variant]:
         return [self.case.variants[name] for name in self.account.cures]
+
+    @property
+    def culprits(self) -> list[Culprit]:
+        return culprits(self.account)
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from leakbench import wording
 from leakbench.reporters.terminal.console import out
 from leakbench.tasks.audit.findings import Audit, Finding
 from leakbench.text import counted, printable
@@ -46,6 +47,7 @@ def _print_finding(finding: Finding) -> None:
         ("trigger", finding.trigger),
         ("only with", "; ".join(finding.conditions)),
         ("fixed in", finding.fixed or "no measured version"),
+        *(("commit", wording.culprit(one)) for one in finding.commits),
         *(
             ("workaround", f"{item.about} (measured at {', '.join(item.measured_at)})")
             for item in finding.workarounds

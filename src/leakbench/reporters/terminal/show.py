@@ -9,6 +9,7 @@ from leakbench.catalog.commits import CommitCase
 from leakbench.reporters.terminal.console import out
 from leakbench.reporters.terminal.tables import print_measurements
 from leakbench.results.account import Account
+from leakbench.results.culprits import culprits
 from leakbench.text import counted
 
 
@@ -21,17 +22,22 @@ def print_overview(accounts: Sequence[Account]) -> None:
 def print_case(account: Account) -> None:
     case, problem = account.case, account.case.spec.problem
     _print_summary(account)
+    for one in culprits(account):
+        out.print(f"  {wording.culprit(one)}", soft_wrap=True)
     for name, pins in account.cures.items():
         where = wording.listed([pin.name for pin in pins])
         out.print(f"  workaround: {case.variants[name].about} (works at {where})", soft_wrap=True)
     threshold = wording.metric_text(case, problem.metric, problem.threshold)
     out.print(f"  reproduced means: {problem.metric} at or above {threshold}")
+    if case.spec.departs:
+        out.print(f"  as reported, except: {case.spec.departs}", soft_wrap=True)
     if case.spec.report:
         out.print(f"  report: {case.spec.report}", soft_wrap=True)
     for own in account.machines:
         about = own.hardware
         out.print(f"\nOn {about.name} ({about.cpu}, {about.cores} cores, {about.libc}):")
-        print_measurements(case, [result.measurement for result in own.results])
+        at_commits = [r for track in own.boundaries for cell in track.cells for r in cell.results]
+        print_measurements(case, [result.measurement for result in own.results + at_commits])
 
 
 def _print_summary(account: Account) -> None:

@@ -11,6 +11,7 @@ from leakbench.catalog import REPORTED, Case, Variant
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
 from leakbench.results.account import Account, Cell
+from leakbench.results.culprits import Culprit, culprits
 from leakbench.tasks.audit.conditions import PYTHON, Condition, derive, family
 
 
@@ -38,6 +39,7 @@ class Evidence:
     points: list[Point]
     # Each workaround that stopped the leak wherever it was tried, and at which versions.
     workarounds: dict[str, list[Version]]
+    commits: list[Culprit]
 
 
 def gather(account: Account) -> Evidence:
@@ -77,7 +79,7 @@ def gather(account: Account) -> Evidence:
         if not at.keys().isdisjoint(pins)
     }
     ordered = [by_version[version] for version in sorted(by_version)]
-    return Evidence(case, conditions, separating(None), ordered, workarounds)
+    return Evidence(case, conditions, separating(None), ordered, workarounds, culprits(account))
 
 
 def _is_report(case: Case, variant: Variant) -> bool:

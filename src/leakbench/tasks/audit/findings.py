@@ -12,6 +12,7 @@ from leakbench.catalog import REPORTED, Case, Catalog
 from leakbench.catalog.case import RETAINED
 from leakbench.errors import LeakbenchError
 from leakbench.results.account import account_of
+from leakbench.results.culprits import Culprit
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
 from leakbench.tasks.audit.evidence import Evidence, Point, gather
@@ -38,6 +39,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     trigger: str
     conditions: list[str]
     fixed: str | None
+    commits: list[Culprit]
     workarounds: list[Workaround]
     report: str | None
 
@@ -178,6 +180,7 @@ def _finding(entry: Entry, evidence: Evidence, around: Sequence[Point]) -> Findi
         trigger=case.spec.trigger,
         conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
+        commits=evidence.commits,
         workarounds=[
             Workaround(about, list(map(str, versions)))
             for about, versions in evidence.workarounds.items()

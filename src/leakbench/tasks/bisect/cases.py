@@ -1,6 +1,7 @@
 """A case, run at any release or commit."""
 
 import datetime
+from contextlib import suppress
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -8,17 +9,22 @@ from packaging.version import InvalidVersion, Version
 
 from leakbench import wording
 from leakbench.catalog import REPORTED, Catalog, Pin
+from leakbench.catalog.boundaries import add_boundary
 from leakbench.catalog.commits import CommitCase, commit_pin, require_buildable
+from leakbench.catalog.lock import write_lock
 from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
+from leakbench.errors import BuildError
 from leakbench.progress import Progress
 from leakbench.results.freshness import fingerprint
 from leakbench.results.machine import describe_machine, machine_name
 from leakbench.results.store import Store
+from leakbench.tasks import case_folders
+from leakbench.tasks.bisect.bisection import Bisection
 from leakbench.tasks.bisect.compare import Answer
 from leakbench.tasks.bisect.journal import Attempt, Journal
 from leakbench.tasks.bisect.span import Commits, Span
-from leakbench.tasks.run.pins import measure
+from leakbench.tasks.run.pins import measure, record, trace_of
 from leakbench.trace import Run
 from leakbench.verdict.problem import read_metric, reproduces
 
@@ -53,12 +59,7 @@ class CaseTarget:
 
     def attempt(self, version: str, progress: Progress) -> Attempt:
         """Raises BuildError."""
-        span = self._span
-        if isinstance(span, Commits):
-            source = span.repository.source
-            pin: Pin = commit_pin(self._case, self._pins[0], source, span.commit(version))
-        else:
-            pin = self._release_pin(span.releases[version], progress)
+        pin = self._pin(version, progress)
         variant, machine = self._variant, describe_machine(machine_name())
         versions = pin.lock_for(variant).versions()
         if not self._journal.fresh and (stored := self._stored(pin, machine.name)):
@@ -80,6 +81,36 @@ class CaseTarget:
         figure = wording.metric_text(self._case, problem.metric, reading.value)
         answer = None if reproduced is None else Answer(reproduced)
         return answer, f"{wording.answer(reproduced)} ({figure})"
+
+    def record(self, bisection: Bisection, progress: Progress) -> None:
+        """Keep both sides of the change in the case, and their traces in its results."""
+        versions = [*bisection.unchanged[:1], *bisection.suspects]
+        tried = [bisection.measured[version].attempt.run for version in versions]
+        machine, store = describe_machine(machine_name()), Store.at()
+        case = (
+            self._case if case_folders.is_local(self._case) else case_folders.local_copy(self._case)
+        )
+        for version, run in zip(versions, tried, strict=True):
+            with suppress(BuildError):  # a release that could not be locked
+                pin = self._pin(version, progress)
+                store.check_writable(machine.name, [pin])
+                trace = trace_of(pin, self._variant, machine, run)
+                if isinstance(self._span, Commits):
+                    store.save(trace)
+                    continue
+                if not case.lock_path(pin.name).exists():
+                    write_lock(case.lock_path(pin.name), pin.lock)
+                record(store, replace(pin, case=case), trace)
+        if isinstance(self._span, Commits):
+            add_boundary(case, self._pins[0].name, list(map(self._span.commit, versions)))
+        progress.say(f"recorded in {case_folders.CASES / case.name} and {store.root.name}/")
+
+    def _pin(self, version: str, progress: Progress) -> Pin:
+        span = self._span
+        if isinstance(span, Commits):
+            source = span.repository.source
+            return commit_pin(self._case, self._pins[0], source, span.commit(version))
+        return self._release_pin(span.releases[version], progress)
 
     def _stored(self, pin: Pin, machine: str) -> Run | None:
         """What `run` or asv has stored of the same packages and workload, on this machine."""

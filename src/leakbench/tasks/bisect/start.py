@@ -36,6 +36,7 @@ def bisect_range(
     package: str | None,
     repo: str | None,
     fresh: bool,
+    record: bool,
     progress: Progress,
 ) -> Bisection:
     """Over the commits of `repo`, or else the releases of `package`."""
@@ -51,4 +52,7 @@ def bisect_range(
             target, count = make_target(span, journal), len(span.parents)
             needed = (count - 1).bit_length() + 2
             own.say(f"{counted(count, span.noun)}, about {needed} measurements{target.note}")
-        return bisect(target, span, progress)
+        bisection = bisect(target, span, progress)
+        if record and isinstance(target, CaseTarget) and bisection.outcome in ("found", "range"):
+            target.record(bisection, progress)
+    return bisection

@@ -1,0 +1,53 @@
+"""The commits that brought or fixed a case's problem: measured ones, and else those it cites."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from leakbench.results.account import Account, Track
+
+Change = Literal["introduced", "fixed"]
+
+
+class Culprit(Struct, frozen=True, kw_only=True):
+    """The fields are keys of `--json`."""
+
+    change: Change
+    measured: bool
+    commit: str | None = None
+    subject: str | None = None
+    # Those just before it that gave no answer: the change may be in one of them instead.
+    unanswered: list[str] = []
+    machines: list[str] = []
+    link: str | None = None
+
+
+def culprits(account: Account) -> list[Culprit]:
+    spec = account.case.spec
+    cited: dict[Change, str] = {"introduced": spec.introduced_by, "fixed": spec.fixed_by}
+    found = []
+    for change, link in cited.items():
+        measured = [one for track in account.boundaries for one in _measured(track, change, link)]
+        found += measured
+        if link and not any(one.link for one in measured):
+            found.append(Culprit(change=change, measured=False, link=link))
+    return found
+
+
+def _measured(track: Track, change: Change, link: str) -> list[Culprit]:
+    ends = (
+        (span.introduced if change == "introduced" else span.fixed, span) for span in track.spans
+    )
+    return [
+        Culprit(
+            change=change,
+            measured=True,
+            commit=cell.pin.commit,
+            subject=cell.pin.subject,
+            unanswered=span.unmeasured,
+            machines=track.machines,
+            link=link if f"/{name}" in link else None,
+        )
+        for name, span in ends
+        if name and (cell := track.cell(name))
+    ]
