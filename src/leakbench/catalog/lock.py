@@ -47,7 +47,8 @@ class JuliaPackage(Table, frozen=True):
     name: str
     version: str
     uuid: str
-    tree: str = ""  # the git-tree-sha1 that Pkg checks
+    tree: str = ""  # git's hash of the release's files; a lock without it opens, but cannot build
+    deps: list[str] = []  # only for a release so old that it has no Project.toml to name them
 
 
 class Request(Table, frozen=True):
@@ -55,6 +56,8 @@ class Request(Table, frozen=True):
 
     conda: list[str] = []
     pypi: list[str] = []
+    maven: list[str] = []  # group:artifact:version[:classifier]
+    julia: list[str] = []  # Name@version
     overrides: list[str] = []
     without: list[str] = []
     as_of: datetime.date | None = None
@@ -132,17 +135,20 @@ def write_lock(path: Path, lock: Lock) -> None:
     lines = []
     for key, value in msgspec.to_builtins(lock, builtin_types=[datetime.date]).items():
         if isinstance(value, list):
-            lines += [f"{key} = [", *(f"  {_inline(item)}," for item in value), "]"]
+            lines += [f"{key} = [", *(f"  {inline(item)}," for item in value), "]"]
         elif isinstance(value, dict):
-            lines += ["", f"[{key}]", *(f"{k} = {_inline(v)}" for k, v in value.items())]
+            lines += ["", f"[{key}]", *(f"{k} = {inline(v)}" for k, v in value.items())]
         else:
-            lines.append(f"{key} = {_inline(value)}")
+            lines.append(f"{key} = {inline(value)}")
     write_atomic(path, "\n".join([*lines, ""]).encode())
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
+    """As TOML on one line."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {inline(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(inline, value)) + "]"
     if isinstance(value, datetime.date):
         return value.isoformat()
     return json.dumps(value, ensure_ascii=False)

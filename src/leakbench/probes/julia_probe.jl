@@ -56,17 +56,50 @@ function watch_collector()
     ccall(:jl_gc_set_cb_post_gc, Cvoid, (Ptr{Cvoid}, Cint), callback, 1)
 end
 
-function churn(prefix::String)
-    change = Base.GC_Diff(Base.gc_num(), WINDOW.start)
-    sizes = sort!(WINDOW.collected[1:min(WINDOW.count, CAPACITY)])
-    n = length(sizes)
+"What the collector did in one part of the run."
+struct Phase
+    count::Int
+    sizes::Vector{Int64}
+    allocated::Int64
+    paused::Int64
+end
+
+function so_far()
+    change, count = Base.GC_Diff(Base.gc_num(), WINDOW.start), WINDOW.count
+    return Phase(count, WINDOW.collected[1:min(count, CAPACITY)], change.allocd, change.total_time)
+end
+
+together(a::Phase, b::Phase) =
+    Phase(a.count + b.count, [a.sizes; b.sizes], a.allocated + b.allocated, a.paused + b.paused)
+
+function churn(prefix::String, phase::Phase)
+    sizes, n = sort(phase.sizes), length(phase.sizes)
     return Pair{String,Float64}[
-        prefix * "collections" => WINDOW.count,
-        prefix * "allocated_bytes" => change.allocd,
-        prefix * "collections_per_gb" => WINDOW.count / (change.allocd / 1e9),
+        prefix * "collections" => phase.count,
+        prefix * "allocated_bytes" => phase.allocated,
+        prefix * "collections_per_gb" => phase.count / (phase.allocated / 1e9),
         prefix * "median_collected" => n == 0 ? NaN : (sizes[(n + 1) ÷ 2] + sizes[n ÷ 2 + 1]) / 2,
-        prefix * "pause_seconds" => change.total_time / 1e9,
+        prefix * "pause_seconds" => phase.paused / 1e9,
     ]
+end
+
+const STARTUP = Phase[]  # loading, setup() and the first step, as each ends
+
+function end_phase!()
+    push!(STARTUP, so_far())
+    restart!()
+end
+
+function all_churn()
+    named = Pair{String,Float64}[]
+    later = so_far()
+    for (prefix, phase) in zip(("load_gc_", "setup_gc_", "first_gc_"), STARTUP)
+        append!(named, churn(prefix, phase))
+    end
+    if length(STARTUP) == 3
+        append!(named, churn("startup_gc_", reduce(together, STARTUP)), churn("gc_", later))
+    end
+    return named
 end
 
 function quoted(text::AbstractString)
@@ -91,6 +124,7 @@ function advance!(progress::Progress, step, state, count::Int, seconds::Float64)
     while progress.steps < target && time_ns() - start < seconds * 1e9
         step(state)
         progress.steps += 1
+        progress.steps == 1 && end_phase!()
     end
     progress.nanos += time_ns() - start
     return nothing
@@ -110,11 +144,11 @@ function collect_all()
     GC.enable(enabled)
 end
 
-function sample(progress::Progress, counters, state, loading, forced::Bool)
+function sample(progress::Progress, counters, state, forced::Bool)
     @nospecialize counters state
     forced && collect_all()
     memory = "\"heap\":$(WINDOW.heap),\"native\":$(WINDOW.native)"
-    named = forced ? Pair{String,Float64}[] : [loading; churn("gc_")]
+    named = forced ? Pair{String,Float64}[] : all_churn()
     counters === nothing || append!(named, numbers(counters(state)))
     fields = join(("$(quoted(name)):$value" for (name, value) in named if isfinite(value)), ',')
     return "{\"event\":\"sample\",\"step\":$(progress.steps),\"seconds\":$(progress.nanos / 1e9)," *
@@ -124,7 +158,17 @@ end
 # Not `isdefined`, which sees imported names too: Base exports a `step` of its own.
 defines(workload::Module, name::Symbol) = name in names(workload; all=true)
 
-function serve(workload::Module, commands::IO, samples::IO, progress::Progress, loading)
+"Julia puts what it had to compile anew in the first depot, which starts out empty."
+function refuse_if_compiled()
+    folder = joinpath(DEPOT_PATH[1], "compiled", "v$(VERSION.major).$(VERSION.minor)")
+    packages = isdir(folder) ? setdiff(readdir(folder), readdir(Sys.STDLIB)) : String[]
+    isempty(packages) || error(
+        "Julia compiled $(join(packages, ", ")) again while loading, so the figures would not " *
+        "be those of an installed package. Check `args`, or have the pin rebuilt.",
+    )
+end
+
+function serve(workload::Module, commands::IO, samples::IO, progress::Progress)
     for name in (:setup, :step)
         defines(workload, name) || error("the workload needs a function `$name`")
     end
@@ -132,16 +176,20 @@ function serve(workload::Module, commands::IO, samples::IO, progress::Progress, 
     counters = defines(workload, :counters) ? workload.counters : nothing
     # A forced collection resets the collector's pacing, which is what a churn case measures.
     forced = get(ENV, "LEAKBENCH_FORCE_GC", "1") != "0"
+    forced || refuse_if_compiled()
     # Compile the probe's own code now, or the first steps would be charged for it.
     advance!(progress, step, nothing, 0, 0.0)
-    sample(progress, nothing, nothing, loading, false)
-    state = workload.setup()
-    send(samples, "{\"event\":\"ready\"}")
+    sample(progress, nothing, nothing, false)
     restart!()
+    state = workload.setup()
+    end_phase!()
+    send(samples, "{\"event\":\"ready\"}")
     for line in eachline(commands)
         count, seconds = split(line)
-        advance!(progress, step, state, parse(Int, count), parse(Float64, seconds))
-        send(samples, sample(progress, counters, state, loading, forced))
+        steps, limit = parse(Int, count), parse(Float64, seconds)
+        progress.steps == 0 && restart!()  # reading commands is no part of the first step
+        advance!(progress, step, state, steps, limit)
+        send(samples, sample(progress, counters, state, forced))
     end
 end
 
@@ -158,10 +206,12 @@ function main(path::String)
     try
         workload = Core.eval(Main, :(module Workload end))
         watch_collector()
-        churn("")
+        end_phase!()  # to compile it
+        empty!(STARTUP)
         restart!()
         Base.include(workload, path)
-        Base.invokelatest(serve, workload, commands, samples, progress, churn("load_gc_"))
+        end_phase!()
+        Base.invokelatest(serve, workload, commands, samples, progress)
         return 0
     catch error
         message = quoted(Base.invokelatest(describe, error, catch_backtrace(), path))
