@@ -4,14 +4,16 @@ import functools
 import http.server
 import subprocess
 import threading
+from collections import defaultdict
 from contextlib import contextmanager
+from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from leakbench.catalog.lock import JuliaPackage, write_lock
 
 GENERAL = "23338594-aafe-5451-b93e-139f81909106"  # Pkg clones it with git unless a server has it
 
 
-def plant(project, lock, workload, source, modes=(), top=""):
+def plant(project, lock, workload, source, modes=(), top="", package="p"):
     """Make the case `planted`. Each mode is a variant that sets the variable MODE."""
     folder = project.folder / "cases/planted"
     write_lock(folder / "locks/1.toml", lock)
@@ -21,7 +23,8 @@ def plant(project, lock, workload, source, modes=(), top=""):
         for mode in modes
     )
     (folder / "case.toml").write_text(
-        f'format = 1\ntitle = "t"\npackage = "p"\nsteps = 320\nworkload = "{workload}"\n{top}\n'
+        f'format = 1\ntitle = "t"\npackage = "{package}"\nsteps = 320\n'
+        f'workload = "{workload}"\n{top}\n'
         f'[problem]\nthreshold = 500\nwhy = "w"\n[metrics.kept]\nunit = "objects"\n{variants}'
     )
 
@@ -38,26 +41,45 @@ class JuliaServer:
     def __init__(self, folder):
         self.folder = folder
         self._packages = []
+        self.asked = []  # every path that was requested
 
-    def add(self, name, uuid, source):
-        project = f'name = "{name}"\nuuid = "{uuid}"\nversion = "1.0.0"\n'
-        files = {"Project.toml": project, f"src/{name}.jl": source}
-        tree = self._publish(f"package/{uuid}", files)
-        self._packages.append(JuliaPackage(name=name, version="1.0.0", uuid=uuid, tree=tree))
-        return self._packages[-1]
+    def add(self, name, source="", version="1.0.0", needs=(), files=None):
+        """A release of the module `name`. `needs` are packages, of this server or Julia's own."""
+        uuid = str(uuid5(NAMESPACE_OID, name))
+        deps = "".join(f'{other.name} = "{other.uuid}"\n' for other in needs)
+        project = f'name = "{name}"\nuuid = "{uuid}"\nversion = "{version}"\n[deps]\n{deps}'
+        own = {"Project.toml": project, f"src/{name}.jl": f"module {name}\n{source}\nend\n"}
+        kept = {path: text for path, text in (own | (files or {})).items() if text is not None}
+        tree = self._publish(f"package/{uuid}", kept)
+        package = JuliaPackage(name=name, version=version, uuid=uuid, tree=tree)
+        self._packages.append((package, deps))
+        return package
+
+    def archive(self, package):
+        return self.folder / "package" / package.uuid / package.tree
 
     @contextmanager
     def running(self):
         """Yields the variables that send Pkg here, and nowhere else."""
-        files = {"Registry.toml": f'name = "General"\nuuid = "{GENERAL}"\n[packages]\n'}
-        for item in self._packages:
+        files = defaultdict(str)
+        listed = {item.uuid: item.name for item, _ in self._packages}
+        files["Registry.toml"] = f'name = "General"\nuuid = "{GENERAL}"\n[packages]\n' + "".join(
+            f'{uuid} = {{ name = "{name}", path = "{name}" }}\n' for uuid, name in listed.items()
+        )
+        for item, deps in self._packages:
             name = item.name
-            files["Registry.toml"] += f'{item.uuid} = {{ name = "{name}", path = "{name}" }}\n'
             files[f"{name}/Package.toml"] = f'name = "{name}"\nuuid = "{item.uuid}"\n'
-            files[f"{name}/Versions.toml"] = f'["1.0.0"]\ngit-tree-sha1 = "{item.tree}"\n'
+            files[f"{name}/Versions.toml"] += f'["{item.version}"]\ngit-tree-sha1 = "{item.tree}"\n'
+            files[f"{name}/Deps.toml"] += f'["{item.version}"]\n{deps}'
         tree = self._publish(f"registry/{GENERAL}", files)
         (self.folder / "registries").write_text(f"/registry/{GENERAL}/{tree}\n")
-        handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=self.folder)
+        asked = self.asked
+
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def log_message(self, *_):
+                asked.append(self.path)
+
+        handler = functools.partial(Handler, directory=self.folder)
         with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             try:
@@ -66,7 +88,7 @@ class JuliaServer:
                 server.shutdown()
 
     def _publish(self, route, files):
-        work = self.folder / "work" / route
+        work = self.folder / "work" / uuid4().hex
         for name, text in files.items():
             (work / name).parent.mkdir(parents=True, exist_ok=True)
             (work / name).write_text(text)
@@ -77,7 +99,7 @@ class JuliaServer:
         git("init", "--quiet")
         git("add", ".")
         tree = git("write-tree").decode().strip()
-        (self.folder / route).mkdir(parents=True)
+        (self.folder / route).mkdir(parents=True, exist_ok=True)
         (self.folder / route / tree).write_bytes(git("archive", "--format=tar.gz", tree))
         return tree
 

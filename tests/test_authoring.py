@@ -139,7 +139,9 @@ def test_a_case_in_another_language_has_nothing_newer(project, index):
     shutil.move(project.case / "workload.py", project.case / "workload.jl")
     project.edit("case.toml", "format = 1\n", 'format = 1\nworkload = "workload.jl"\n')
     assert "Nothing pinned" in project.leakbench("pin", "toy", "--newer").stdout
-    project.leakbench("pin", "toy", "1.0", code=2)
+    assert "not a version" in project.leakbench("pin", "toy", "../1", code=2).stderr
+    dated = ("pin", "toy", "1.0.0", "--as-of", "2024-01-01")
+    assert "Python packages only" in project.leakbench(*dated, code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -168,7 +170,7 @@ def test_pin_refuses(project, gadget, arguments, words):
         (["../up"], "", "cannot name a case"),
         (["x", "--package", "x==1"], "", "not a package name"),
         (["x", "--report", "1234"], "", "takes a link"),
-        (["x", "--workload", "w.py"], "def setup(): pass", "has no step()"),
+        (["x", "--workload", "w.py"], "def setup(): pass", "has no step(state)"),
         (["x", "--workload", "w.py"], "def setup(", "not valid Python"),
     ],
 )

@@ -11,6 +11,7 @@ from leakbench.catalog.lock import read_lock
 from leakbench.environments import maven
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
+from leakbench.environments.runtime_locks import scala_request
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 
@@ -93,3 +94,24 @@ def test_a_jar_that_differs_from_its_lock_is_refused(prefix, change, message):
     jars = maven.jars([replace(HAMCREST, **change)], prefix, Cache(), SILENT)
     with pytest.raises(BuildError, match=message), jars:
         pass
+
+
+def test_pin_locks_another_version_as_the_committed_lock_has_it(project):
+    plant(project, LOCK, "workload.scala", "", package="org.platanios:tensorflow")
+    said = project.leakbench("pin", "planted", "0.2.4", "0.0.404", code=3)
+    locks = project.folder / "cases/planted/locks"
+    committed = read_lock(ROOT / "cases" / CASE / "locks/0.2.4.toml")
+    assert read_lock(locks / "0.2.4.toml").digest() == committed.digest()
+    assert "no lock written for planted@0.0.404" in said.stderr
+    assert not (locks / "0.0.404.toml").exists()
+
+
+def test_another_compiler_brings_its_libraries_and_its_suffix():
+    extra = ["org.scala-lang:scala-compiler:2.12.18", "conda:openjdk=11"]
+    request = scala_request("org.platanios:tensorflow", "0.4.1", extra, LOCK)
+    assert request.conda == ["openjdk=11", "maven=3.9"]
+    assert set(request.maven) == {
+        "org.platanios:tensorflow_2.12:0.4.1:linux-cpu-x86_64",
+        *(f"org.scala-lang:scala-{part}:2.12.18" for part in ("compiler", "library", "reflect")),
+        "net.java.dev.jna:jna:5.14.0",
+    }

@@ -33,7 +33,9 @@ def jars(
 
     def build(folder: Path) -> None:
         progress.say(f"building: {len(artifacts)} jars")
-        coordinates = [_coordinate(item.name, item.version, item.classifier) for item in artifacts]
+        coordinates = [
+            coordinate_of(item.name, item.version, item.classifier) for item in artifacts
+        ]
         # Another run may drop a damaged download while this one links it.
         with locked(cache.downloads("maven.lock")):
             _download(coordinates, prefix, cache, progress, transitive=False)
@@ -62,7 +64,7 @@ def solve(
                 name=name,
                 version=version,
                 classifier=classifier,
-                sha256=_sha256(_downloaded(_coordinate(name, version, classifier), cache)),
+                sha256=_sha256(_downloaded(coordinate_of(name, version, classifier), cache)),
             )
             for name, classifier, version in sorted(_LISTED.findall(listing))
         ]
@@ -117,8 +119,12 @@ def _pom(coordinates: Sequence[str], transitive: bool) -> str:
     )
 
 
-def _coordinate(name: str, version: str, classifier: str) -> str:
+def coordinate_of(name: str, version: str, classifier: str) -> str:
     return ":".join(filter(None, (name, version, classifier)))
+
+
+def is_coordinate(text: str) -> bool:
+    return bool(_COORDINATE.fullmatch(text))
 
 
 def _parts(coordinate: str) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +11,22 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from leakbench import host
 from leakbench.catalog import REPORTED, Case, schema
-from leakbench.catalog.lock import Lock, read_lock, write_lock
+from leakbench.catalog.lock import Lock, Moved, moved, read_lock, write_lock
 from leakbench.catalog.tomlfile import fault
+from leakbench.environments import runtime_locks
 from leakbench.environments.cache import Cache
-from leakbench.environments.releases import Release, list_releases, lock_release
-from leakbench.errors import LeakbenchError, NoAnswer, unknown
+from leakbench.environments.releases import Release, find_release, list_releases, lock_release
+from leakbench.environments.resolver_requests import same_version
+from leakbench.errors import BuildError, LeakbenchError, NoAnswer, unknown
 from leakbench.progress import Progress
 from leakbench.tasks import case_folders
+
+_REQUESTS = {".jl": runtime_locks.julia_request, ".scala": runtime_locks.scala_request}
+
+# Gives the progress of the work on one pin, by its label.
+Watcher = Callable[[str], AbstractContextManager[Progress]]
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,76 @@ class PinOptions:
 class Pinned:
     path: Path
     lock: Lock
-    moved: list[str]  # against the pin that it was to be like
+    yanked: bool
+    like: str | None
+    moved: list[Moved]  # against `like`
 
 
-class Pinner:
+@dataclass(frozen=True)
+class PinnedAlready:
+    version: str
+    label: str
+
+
+@dataclass(frozen=True)
+class NotLocked:
+    label: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class WithoutWheels:
+    versions: list[str]
+
+
+@dataclass(frozen=True)
+class NothingNew:
+    only_newer: bool
+
+
+@dataclass(frozen=True)
+class NotListed:
+    """No Python package index has the case's package, so its releases are unknown."""
+
+
+Outcome = Pinned | PinnedAlready | NotLocked | WithoutWheels | NothingNew | NotListed
+
+
+def pin_versions(
+    case: Case, versions: Sequence[str], options: PinOptions, watch: Watcher
+) -> Iterator[Outcome]:
+    """Each outcome comes as soon as it is known."""
+    pinner = _Pinner(case, options)
+    wanted = []
+    for release in dict.fromkeys(pinner.find(versions)):
+        if name := pinner.existing(release):
+            yield PinnedAlready(release.version, f"{case.name}@{name}")
+        else:
+            wanted.append(release)
+    yield from pinner.pin_each(wanted, watch)
+
+
+def pin_unpinned(
+    case: Case, options: PinOptions, watch: Watcher, *, only_newer: bool
+) -> Iterator[Outcome]:
+    pinner = _Pinner(case, options)
+    if not pinner.from_index:
+        yield NotListed()
+        return
+    found = pinner.unpinned(only_newer=only_newer)
+    if wheelless := [release.version for release in found if not release.pythons]:
+        yield WithoutWheels(wheelless)
+    wanted = [release for release in found if release.pythons and not pinner.existing(release)]
+    if not wanted:
+        yield NothingNew(only_newer)
+    yield from pinner.pin_each(wanted, watch)
+
+
+class _Pinner:
     def __init__(self, case: Case, options: PinOptions) -> None:
-        self.case = case
-        self.options = options
+        self._case = case
+        self._options = options
+        self._suffix = case.variants[REPORTED].workload.suffix
         # Not `case.pins`, which refuses a case.toml that names the pins about to be made.
         paths = sorted((case.folder / "locks").glob("[!.]*.toml"))
         self._locks = {path.stem: read_lock(path) for path in paths}
@@ -56,31 +128,35 @@ class Pinner:
     @property
     def from_index(self) -> bool:
         """Whether the package under test is a Python package that an index publishes."""
-        reported = self.case.variants[REPORTED]
-        if reported.workload.suffix != ".py" or reported.runtime not in (None, "python"):
+        if self._suffix != ".py" or self._case.variants[REPORTED].runtime not in (None, "python"):
             return False
-        package = canonicalize_name(self.case.spec.package)
+        package = canonicalize_name(self._case.spec.package)
         return not any(
             lock.maven or lock.julia or package in {item.name for item in lock.conda}
             for lock in self._locks.values()
             if package not in {wheel.name for wheel in lock.pypi}
         )
 
-    def releases(self) -> list[Release]:
-        package = self.case.spec.package
-        try:
-            return list_releases(package)
-        except NoAnswer:
-            raise
-        except LeakbenchError as error:
-            problem = f"is '{package}', which the package index does not have"
-            raise fault(
-                self.case.file, "package", problem, "set it to the library's name"
-            ) from error
+    def find(self, versions: Sequence[str]) -> list[Release]:
+        if self.from_index:
+            releases = self._releases()
+            return [find_release(releases, version) for version in versions]
+        if self._suffix not in _REQUESTS:
+            raise LeakbenchError(
+                f"{self._case.name} tests a package that is not from the Python package index, and"
+                f" pin cannot lock it. Its locks are in {self._case.folder / 'locks'}."
+            )
+        if self._options.as_of:
+            raise LeakbenchError("--as-of is for Python packages only; name versions with --with.")
+        for version in versions:
+            if not re.fullmatch(r"\d[\w+-]*(\.[\w+-]+)*", version):
+                raise LeakbenchError(f"'{version}' is not a version; write it like 1.10.4")
+        return [Release(self._case.spec.package, version, None) for version in versions]
 
-    def unpinned(self, releases: Sequence[Release], *, only_newer: bool) -> list[Release]:
+    def unpinned(self, *, only_newer: bool) -> list[Release]:
         """Without pre-releases. A case with no pin has the latest release as its only newer one."""
-        pinned = set(map(_version, self._locks.values()))
+        pinned = {_version(lock.version) for lock in self._locks.values()}
+        releases = self._releases()
         wanted = [r for r in releases if not r.prerelease and Version(r.version) not in pinned]
         if not only_newer:
             return wanted
@@ -92,64 +168,95 @@ class Pinner:
         """The pin that makes a new one needless. A lock is never written over."""
         name = self._name(release)
         if self._path(name).exists():
-            if self.options == PinOptions():
+            if self._options == PinOptions():
                 return name
             raise LeakbenchError(
-                f"{self.case.name}@{name} exists already. Give the new pin a --name,"
+                f"{self._case.name}@{name} exists already. Give the new pin a --name,"
                 f" or delete {self._path(name)} first."
             )
-        same = (n for n, lock in self._locks.items() if _version(lock) == Version(release.version))
-        return next(same, None) if self.options == PinOptions() else None
+        same = (n for n, lock in self._locks.items() if same_version(lock.version, release.version))
+        return next(same, None) if self._options == PinOptions() else None
 
-    def pin(self, release: Release, cache: Cache, progress: Progress) -> Pinned:
+    def pin_each(self, releases: Sequence[Release], watch: Watcher) -> Iterator[Outcome]:
+        """One that fails does not stop the others."""
+        if releases:
+            host.require_supported()
+        for release in releases:
+            label = f"{self._case.name}@{self._name(release)}"
+            try:
+                with watch(label) as progress:
+                    pinned = self._pin(release, progress)
+            except BuildError as error:
+                yield NotLocked(label, str(error))
+            else:
+                yield pinned
+
+    def _releases(self) -> list[Release]:
+        package = self._case.spec.package
+        try:
+            return list_releases(package)
+        except NoAnswer:
+            raise
+        except LeakbenchError as error:
+            problem = f"is '{package}', which the package index does not have"
+            raise fault(
+                self._case.file, "package", problem, "set it to the library's name"
+            ) from error
+
+    def _pin(self, release: Release, progress: Progress) -> Pinned:
         """Raises BuildError, and then has written nothing."""
-        options = self.options
-        like = self._locks[options.like] if options.like else None
-        lock = lock_release(
-            release,
-            cache,
-            requirements=options.requirements,
-            python=options.python,
-            like=like or self._neighbours_request(release),
-            as_of=options.as_of,
-            progress=progress,
-        )
-        if not case_folders.is_local(self.case):
-            self.case = case_folders.local_copy(self.case)
-            progress.say(f"copied the bundled case to {case_folders.CASES / self.case.name}")
-        name = self._name(release)
+        lock = self._lock(release, progress)
+        if not case_folders.is_local(self._case):
+            self._case = case_folders.local_copy(self._case)
+            progress.say(f"copied the bundled case to {case_folders.CASES / self._case.name}")
+        name, like = self._name(release), self._options.like
         write_lock(self._path(name), lock)
         if "/" not in name:
             self._locks[name] = lock
-        moved = _moved(like, lock, canonicalize_name(release.package)) if like else []
-        return Pinned(self._path(name), lock, moved)
+        changes = (
+            moved(self._locks[like].versions(), lock.versions(), release.package) if like else []
+        )
+        return Pinned(self._path(name), lock, release.yanked, like, changes)
+
+    def _lock(self, release: Release, progress: Progress) -> Lock:
+        options = self._options
+        like = self._locks.get(options.like or self._neighbour(release))
+        if self._suffix in _REQUESTS:
+            python = [f"conda:python={options.python}"] if options.python else []
+            extra = [*options.requirements, *python]
+            package, version = release.package, release.version
+            request = _REQUESTS[self._suffix](package, version, extra, like)
+            return runtime_locks.lock_request(request, package, version, like, Cache(), progress)
+        return lock_release(
+            release,
+            Cache(),
+            requirements=options.requirements,
+            python=options.python,
+            # A mere neighbour lends no wheels: those follow the date.
+            like=replace(like, pypi=[]) if like and not options.like else like,
+            as_of=options.as_of,
+            progress=progress,
+        )
 
     def _name(self, release: Release) -> str:
-        return self.options.name or release.version.replace("!", "_")
+        # So that the names of Julia's releases cannot be taken for the library's.
+        prefix = "julia-" if self._suffix == ".jl" and release.package == "julia" else ""
+        return self._options.name or prefix + release.version.replace("!", "_")
 
     def _path(self, name: str) -> Path:
         subfolder, _, pin = name.rpartition("/")
-        return self.case.lock_path(pin, subfolder)
+        return self._case.lock_path(pin, subfolder)
 
-    def _neighbours_request(self, release: Release) -> Lock | None:
-        """The nearest older pin, else the oldest, without its wheels: those follow the date."""
-        locks = sorted(self._locks.values(), key=_version)
-        older = [lock for lock in locks if _version(lock) <= Version(release.version)]
-        return replace(older[-1] if older else locks[0], pypi=[]) if locks else None
+    def _neighbour(self, release: Release) -> str:
+        """The nearest older pin, else the oldest; empty if there is none."""
+        versions = {name: _version(lock.version) for name, lock in self._locks.items()}
+        names = sorted(versions, key=versions.__getitem__)
+        older = [name for name in names if versions[name] <= _version(release.version)]
+        return older[-1] if older else next(iter(names), "")
 
 
-def _version(lock: Lock) -> Version:
+def _version(text: str) -> Version:
     try:
-        return Version(lock.version)
+        return Version(text)
     except InvalidVersion:
         return Version("0")
-
-
-def _moved(old: Lock, new: Lock, package: str) -> list[str]:
-    before, after = old.versions(), new.versions()
-    names = {"python", *(wheel.name for wheel in (*old.pypi, *new.pypi))} - {package}
-    return [
-        f"{name} {before.get(name, 'absent')} -> {after.get(name, 'absent')}"
-        for name in sorted(names)
-        if before.get(name) != after.get(name)
-    ]

@@ -8,6 +8,7 @@ Examples:
   leakbench pin pandas-to-json-values 1.3.4 --like 1.3.5
   leakbench pin msgpack-unpacker-py312 1.1.0 --python 3.12
   leakbench pin numpy-flat-assign --newer
+  leakbench pin diffeqflux-gc-churn 1.9.3
 """
 
 
@@ -42,8 +43,8 @@ def command(
     Each lock goes in ./cases/CASE/locks; a bundled case is copied there first.
     """
     from leakbench.catalog import Catalog
-    from leakbench.reporters.terminal import pin as pinning
-    from leakbench.tasks.pin import Pinner, PinOptions
+    from leakbench.reporters.terminal.pin import report, watch
+    from leakbench.tasks.pin import PinOptions, pin_unpinned, pin_versions
 
     if bool(versions) + newer + everything != 1:
         raise click.UsageError("give versions, --newer or --all: one of the three.")
@@ -51,7 +52,7 @@ def command(
         raise click.UsageError("--name goes with exactly one VERSION.")
     like = like and like.removeprefix(f"{case}@")
     options = PinOptions(like, requirements, python, as_of.date() if as_of else None, name)
-    pinner = Pinner(Catalog().case(case), options)
+    found = Catalog().case(case)
     if versions:
-        return pinning.pin_versions(pinner, versions)
-    return pinning.pin_unpinned(pinner, only_newer=newer)
+        return report(found, pin_versions(found, versions, options, watch))
+    return report(found, pin_unpinned(found, options, watch, only_newer=newer))
