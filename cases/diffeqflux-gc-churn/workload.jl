@@ -1,4 +1,4 @@
-# Loading this file is the first phase of the report; the steps are the second.
+# The report's three phases: loading this file, setup(), and the first step.
 using DiffEqFlux
 using Lux, OrdinaryDiffEq, Random
 
@@ -9,5 +9,5 @@ function setup()
     return (; flow, parameters, layer_state, batch=rand(rng, Float32, 10, 3))
 end
 
-# The first call compiles the solver, which is where nearly all the garbage comes from.
+# The first call also compiles the solver, so its collections are counted apart from later ones.
 step(state) = state.flow(state.batch, state.parameters, state.layer_state)
