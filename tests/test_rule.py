@@ -78,7 +78,8 @@ def test_any_series_gets_a_verdict_that_its_base_does_not_move(pairs):
 def test_false_alarms_stay_under_one_in_a_hundred():
     counts = noise.verdicts(1000)
     assert counts["growing"] < 10
-    assert counts["flat"] + counts["plateau"] > 750
+    # Most of the others are too noisy, for their few steps, to rule out a kilobyte a step.
+    assert counts["flat"] + counts["plateau"] > 550
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ class BoundedCache(Struct, frozen=True):
     name: str
     entries: int  # its bound
     bytes: int  # when full, by the size of the entries that it had
+    counted: bool = False  # as growth all the same: a library's own, and very large
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):

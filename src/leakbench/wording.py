@@ -94,7 +94,9 @@ def _bounded(cache: BoundedCache) -> str:
 def notes(outcome: Outcome) -> Iterator[str]:
     """What else there is to know of a run, a sentence each."""
     for cache in outcome.caches[outcome.grows is False : _MOST_LISTED]:
-        yield f"{sentence(_bounded(cache))}. It was kept from filling, and is not in the rate."
+        why = "was kept from filling, and is not in the rate"
+        why = "counts as growth, as that is much for a library to keep" if cache.counted else why
+        yield f"{sentence(_bounded(cache))}. It {why}."
     if outcome.lost:
         yield (
             f"Each step adds a reference to its input ({', '.join(outcome.lost)}) that nothing"

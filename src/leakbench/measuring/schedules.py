@@ -23,7 +23,9 @@ _WATCH_BACKGROUND = 1 / 2
 _HELD_SINCE = 0.8
 # Between these shares of the budget, containers that declare a bound are kept from filling.
 _TRIM_FROM, _TRIM_UNTIL = 1 / 10, 1 / 2
-_STEPS_PER_SAMPLING = 24  # in time
+# Samples take about a part in this many of the time, within these shares of the steps so far:
+# the window needs enough of them, and their number should grow only with the steps' logarithm.
+_STEPS_PER_SAMPLING, _SHORTEST_STRIDE, _LONGEST_STRIDE = 24, 1 / 128, 1 / 20
 
 
 class Schedule(ABC):
@@ -97,10 +99,9 @@ class AdaptiveSchedule(Schedule):
 
     def _stride(self, done: int, step_seconds: float) -> int:
         affordable = _STEPS_PER_SAMPLING * self._sampling / max(1e-9, step_seconds)
-        # However costly samples are, the later steps need enough of them.
         early = self._spent < 0.01 and self.headroom.used < 0.005
-        longest = done if early else done / 12
-        stride = min(max(affordable, done / 128), longest, self.headroom.safe_steps)
+        longest = done if early else done * _LONGEST_STRIDE
+        stride = min(max(affordable, done * _SHORTEST_STRIDE), longest, self.headroom.safe_steps)
         # Uneven strides, or a workload's own period could pass for a slow rise.
         return max(1, round(stride * self._jitter.uniform(0.6, 1.4)))
 

@@ -15,11 +15,13 @@ from typing import Any, Callable
 _LRU = type(functools.lru_cache(1)(len))
 _MOST_WATCHED = 5000
 _LARGEST_BOUND = 100_000_000  # a larger one is a way to write "no bound"
+# The user never chose a library's bound, and above this size it is no comfort to them.
+_MOST_BYTES_IN_A_LIBRARY = 100_000_000
 _WEIGHINGS = 4  # of what trimming frees; each costs a collection
 
 
 class Watched:
-    __slots__ = ("bound", "grew", "keep", "name", "ref", "size")
+    __slots__ = ("bound", "grew", "in_library", "keep", "name", "ref", "size")
 
     def __init__(self, container: Any, name: str, bound: int) -> None:
         self.name, self.bound = name, bound
@@ -27,6 +29,8 @@ class Watched:
             self.ref: Callable[[], Any] = weakref.ref(container)
         except TypeError:  # an lru_cache before Python 3.9
             self.ref = lambda: container
+        code = getattr(getattr(container, "__wrapped__", None), "__code__", None)
+        self.in_library = bool(code and "-packages/" in code.co_filename)
         self.size = size_of(container)
         self.grew = (0, 0, 0)  # the last samples at which it had
         self.keep = -1  # the size to trim it to, once it is being trimmed
@@ -47,6 +51,7 @@ class Caches:
         self.watched: dict[int, Watched] = {}
         self.samples = 0
         self.freed: dict[str, list[int]] = {}  # by name: weighings, entries, bytes
+        self.let_grow: set[str] = set()
 
     def discover(self, objects: list[Any]) -> None:
         cachetools = getattr(sys.modules.get("cachetools"), "Cache", deque)
@@ -82,13 +87,16 @@ class Caches:
     def trim(self, weigh: Callable[[], tuple[int, int]]) -> int:
         """Returns how many containers are being trimmed. `weigh` gives two counts of memory."""
         trimmed = [one for one in self.watched.values() if one.keep >= 0]
-        for name in {one.name for one in trimmed}:
+        for name in {one.name for one in trimmed} - self.let_grow:
             totals = self.freed.setdefault(name, [0, 0, 0])
             before = weigh() if totals[0] < _WEIGHINGS else None
             removed = sum(one.trim() for one in trimmed if one.name == name)
             if before and removed:
                 freed = max(then - now for then, now in zip(before, weigh()))
                 totals[:] = totals[0] + 1, totals[1] + removed, totals[2] + max(0, freed)
+            in_library = sum(one.bound for one in trimmed if one.name == name and one.in_library)
+            if in_library * totals[2] > _MOST_BYTES_IN_A_LIBRARY * totals[1]:
+                self.let_grow.add(name)
         return len(trimmed)
 
     def report(self) -> list[dict[str, Any]]:
@@ -96,9 +104,8 @@ class Caches:
         for name, (_, removed, freed) in self.freed.items():
             alike = (one for one in self.watched.values() if one.name == name and one.keep >= 0)
             bound = sum(one.bound for one in alike)
-            found.append(
-                {"name": name, "entries": bound, "bytes": bound * freed // max(1, removed)}
-            )
+            size, counted = bound * freed // max(1, removed), name in self.let_grow
+            found.append({"name": name, "entries": bound, "bytes": size, "counted": counted})
         return found
 
 
@@ -106,7 +113,7 @@ def describe(container: Any) -> tuple[str, int]:
     """Its name and its bound, which is 0 if it has none."""
     try:
         if type(container) is _LRU:
-            name = getattr(container, "__qualname__", "a function")
+            name = f"{container.__module__}.{getattr(container, '__name__', 'a function')}"
             return f"the lru_cache of {name}", container.cache_info().maxsize or 0
         bound = container.maxlen if isinstance(container, deque) else container.maxsize
         return f"a {type(container).__name__}", int(bound or 0)

@@ -1,44 +1,42 @@
 """Has a series kept rising, at an undiminished pace, up to its end?"""
 
-import itertools
 import math
 import statistics
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
-from leakbench.verdict.points import (
-    Point,
-    Points,
-    noise,
-    rates,
-    rise,
-    since,
-    slope,
-    slopes,
-    span,
-    trend,
-)
+from leakbench.verdict.points import Points, noise, rates, rise, since, slope, slopes
 
-_RUNGS = 50  # the finest division of a rise
-_MANY = 8
-_FEW = 4
+# A rise must be this many times the deepest fall. Noise that wanders seldom gets so far.
+ABOVE_NOISE = 4
+# A new height is at least this share of the whole rise, so that jitter makes none.
+_FINEST = 1 / 50
+# The new heights that show a pace. Fewer will do without noise, if they are this even in pace.
+_RISES, _CLEAN_RISES, _EVEN = 8, 5, 2
+# The later pace, as a share of the earlier. Where the two lie far apart in steps it may fall
+# further: by half for 32 times the steps, which a square root or a logarithm exceeds.
+_PACE, _PACE_OF_FEW, _PACE_DECAY = 0.87, 0.75, -0.2
+# The pause at the end, against the longest before it. A doubling buffer's pauses double too.
+_LAST_PAUSE = 2.5
+# Paces within this share of each other are the same amount, again and again.
+_EXACT = 0.01
+# Below these shares of the pace before, the later half or the last stretch is slowing.
+_SLOWING, _SLOWING_AT_END = 0.97, 0.8
+# What a timer keeps: this many jumps, alike in size and in spacing within this factor.
+_TICKS, _ALIKE = 3, 1.5
 
 
-@dataclass(frozen=True)
-class Ladder:
+class Rises(NamedTuple):
     """Where a series reached each new height. A ramp and a staircase then look alike."""
 
     tops: Points
     feet: Points  # the point before each top
-    end: Point
-    rung: float
 
     @property
     def longest_pause(self) -> int:
         pauses = zip(self.tops, self.feet[1:], strict=False)
         return max((foot.step - top.step for top, foot in pauses), default=0)
-
-    def last(self, count: int) -> "Ladder":
-        return Ladder(self.tops[-count:], self.feet[-count:], self.end, self.rung)
 
 
 @dataclass(frozen=True)
@@ -48,107 +46,72 @@ class Climb:
     high: float
     start: int
     gained: float
-    noise: float
-    exact: bool  # the same amount, again and again
-    slowing: bool
-    precise: bool
+    exact: bool = False
+    slowing: bool = False
 
 
-def ladder(points: Points, rung: float) -> Ladder:
+def rises(points: Points, least: float) -> Rises:
     tops, feet, level = [], [], points[0].value
-    for index, point in enumerate(points):
-        if point.value - level > rung:
+    for before, point in pairwise(points):
+        if point.value - level > least:
             tops.append(point)
-            feet.append(points[index - 1])
+            feet.append(before)
             level = point.value
-    return Ladder(tops, feet, points[-1], rung)
+    return Rises(tops, feet)
 
 
-def rung_for(points: Points, wobble: float) -> float:
-    return max(wobble / 2, rise(points) / _RUNGS)
+def least_rise(window: Points, wobble: float) -> float:
+    return max(wobble / 2, rise(window) * _FINEST)
 
 
-def climb(window: Points, wobble: float) -> Climb | None:
-    """Many rises, the later ones keeping pace with the earlier. `wobble` is the noise."""
-    if rise(window) <= 4 * wobble:
+def climb(window: Points, wobble: float, whole: Points = ()) -> Climb | None:
+    """`wobble` is the noise. A rare leak may need its earlier jumps, from the `whole` series."""
+    if rise(window) <= ABOVE_NOISE * wobble:
         return None
-    rungs = ladder(window, rung_for(window, wobble))
-    tops = rungs.tops
-    if len(tops) < _MANY:
-        return None
+    least, clean = least_rise(window, wobble), wobble <= rise(window) * _FINEST
+    found = rises(window, least)
+    if few := len(found.tops) < _RISES:
+        if not (whole and clean):
+            return None
+        count = max(_CLEAN_RISES, len(found.tops))
+        found = Rises(*(part[-count:] for part in rises(whole, least)))
+        if len(found.tops) < _CLEAN_RISES:
+            return None
+    tops, feet = found
     early, late = _halves(tops)
-    # A rate that halves as the steps grow 32-fold still passes; a square root does not.
-    pace = min(0.87, (tops[-1].step / tops[0].step) ** -0.2)
-    if slope(late[0], late[-1]) < pace * slope(early[0], early[-1]):
+    pace = min(_PACE_OF_FEW if few else _PACE, (tops[-1].step / tops[0].step) ** _PACE_DECAY)
+    # By the ends and by the median, as one late jump can prop up the first.
+    if slope(late) < pace * slope(early) or _usual(late) < pace**2 * _usual(early):
         return None
-    if _typical(late) < pace**2 * _typical(early):
+    if few and max(slopes(tops)) > _EVEN * min(slopes(tops)):
         return None
-    # Under noise, the points that set a new height are a biased few.
-    return _unless_stopped(rungs, wobble, window if wobble > rise(window) / _RUNGS else None)
+    next_due = (least + least / 2 + wobble) / slope(tops)
+    if window[-1].step - tops[-1].step > _LAST_PAUSE * found.longest_pause + next_due:
+        return None
+    # Between feet, so that room reserved ahead of need does not count. Under noise, though, the
+    # points that set a new height are a biased few.
+    rate, low, high = rates(feet if clean else since(window, feet[0].step))
+    usual = _usual(tops)
+    stray = statistics.median(abs(one / usual - 1) for one in slopes(tops))
+    slowing = _usual(late) < _SLOWING * _usual(early)
+    slowing = slowing or slope([tops[-2], window[-1]]) < _SLOWING_AT_END * _usual(late)
+    exact = max(stray, wobble / rise(tops)) <= _EXACT
+    growth = Climb(rate, low, high, feet[0].step, rise(tops), exact, slowing and not few)
+    return growth if rate > 0 else None
 
 
-def staircase(points: Points) -> Climb | None:
-    """A few rises, all at one pace: a rare leak, or a buffer that doubles."""
-    window = since(points, points[-1].step / 4)
-    rungs = ladder(points, rung_for(window, 0)).last(_FEW + 1)
-    if rise(window) <= 0 or len(rungs.tops) <= _FEW:
+def ticks(points: Points, least: float) -> Climb | None:
+    """Alike jumps of over `least` at even intervals, where a point's `step` is a time."""
+    found = rises(points, max(least, ABOVE_NOISE * noise(points)))
+    tops, feet = (part[-_CLEAN_RISES:] for part in found)
+    if len(tops) < _TICKS:
         return None
-    paces = slopes(rungs.tops)
-    wobble = noise(since(points, rungs.feet[0].step))
-    # A jump is seen up to a stride late, which blurs the pace most where the gaps are widest.
-    least = min(0.85, (rungs.tops[-1].step / rungs.tops[0].step) ** -0.14)
-    if wobble > rungs.rung or max(paces) > 1.6 * min(paces) or paces[-1] < least * paces[0]:
+    sizes = list(map(rise, zip(feet, tops, strict=True)))
+    gaps = [after.step - before.step for before, after in pairwise(tops)]
+    overdue = points[-1].step - tops[-1].step > _ALIKE * max(gaps)
+    if overdue or any(not max(figures) <= _ALIKE * min(figures) > 0 for figures in (sizes, gaps)):
         return None
-    if rungs.feet[0].step > rungs.end.step / 2:  # many rises, which are for `climb` to judge
-        return None
-    # Five jumps, each seen a little late, cannot show a slight change of pace.
-    found = _unless_stopped(rungs, wobble)
-    return found and replace(found, slowing=False)
-
-
-def drift(window: Points) -> Climb | None:
-    """A straight rise that is smaller than the noise on it, where that noise has no memory."""
-    if len(window) < 40 or rise(window) > 8 * noise(window) or trend(window) < 6:
-        return None
-    early, late = window[: len(window) // 2], window[len(window) // 2 :]
-    rate, (first, *_), (second, *_) = rates(window)[0], rates(early), rates(late)
-    if min(trend(early), trend(late)) < 2.5 or not 0.7 * first <= second <= 2 * first:
-        return None
-    residues = [point.value - rate * point.step for point in window]
-    middle = statistics.median(residues)
-    crossings = sum((a > middle) != (b > middle) for a, b in itertools.pairwise(residues))
-    if crossings < 0.4 * len(window):  # half are expected
-        return None
-    low, high = min(rate, first, second), max(rate, first, second)
-    gained = rate * span(window)
-    return Climb(rate, low, high, window[0].step, gained, noise(window), False, False, False)
-
-
-def _unless_stopped(rungs: Ladder, wobble: float, noisy: Points | None = None) -> Climb | None:
-    tops = rungs.tops
-    due = (1.5 * rungs.rung + wobble) / slope(tops[0], tops[-1])
-    # The pauses of a doubling buffer double too.
-    if rungs.end.step - tops[-1].step > 2.5 * rungs.longest_pause + due:
-        return None
-    early, late = _halves(tops)
-    usual = _typical(tops)
-    strays = [abs(pace - usual) for pace in slopes(tops)]
-    # Between feet, so that room reserved ahead of need does not count.
-    rate, low, high = rates(since(noisy, rungs.feet[0].step) if noisy else rungs.feet)
-    if rate <= 0:
-        return None
-    return Climb(
-        rate,
-        low,
-        high,
-        start=rungs.feet[0].step,
-        gained=rise(tops),
-        noise=wobble,
-        exact=statistics.median(strays) <= usual / 100,
-        slowing=_typical(late) < 0.97 * _typical(early)
-        or slope(tops[-2], rungs.end) < 0.8 * _typical(late),
-        precise=rise(tops) >= 10 * wobble and (high - low <= rate / 4 or not rungs.longest_pause),
-    )
+    return Climb(slope(tops), min(slopes(tops)), max(slopes(tops)), feet[0].step, sum(sizes))
 
 
 def _halves(tops: Points) -> tuple[Points, Points]:
@@ -158,5 +121,5 @@ def _halves(tops: Points) -> tuple[Points, Points]:
     return tops[: index + 1], tops[index:]
 
 
-def _typical(tops: Points) -> float:
+def _usual(tops: Points) -> float:
     return statistics.median(slopes(tops))

@@ -7,7 +7,19 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from leakbench.trace import Run, Sample
-from leakbench.verdict.series import ADDRESSES, BYTES, COUNT, PAGES, Growth, Scale, Verdict, judge
+from leakbench.verdict.climb import ticks
+from leakbench.verdict.points import Point
+from leakbench.verdict.series import (
+    ADDRESSES,
+    BYTES,
+    COUNT,
+    PAGES,
+    WINDOW,
+    Growth,
+    Scale,
+    Verdict,
+    judge,
+)
 
 Resource = Literal["memory", "fds", "threads", "gpu", "references"]
 Channel = Literal[
@@ -45,6 +57,10 @@ _SOURCES: dict[Channel, _Source] = {
 }
 PARTS: tuple[Channel, ...] = ("heap", "mapped", "children", "files")  # of "memory"
 
+_TICK = 1000  # the clock's steps in a second
+# RSS beyond live bytes is worth a note from this size, and from this share of the process.
+_NOTABLE_BYTES, _NOTABLE_SHARE = 2e6, 0.05
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -76,7 +92,7 @@ def channel_series(samples: Sequence[Sample], channel: Channel) -> tuple[list[in
 
 def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
     scale, last = _SOURCES[channel].scale, samples[-1]
-    paged = {(s.mapped, s.children, s.files) for s in samples if s.step >= last.step / 4}
+    paged = {(s.mapped, s.children, s.files) for s in samples if s.step >= last.step * (1 - WINDOW)}
     if channel == "memory" and len(paged) > 1:
         scale = PAGES
     steps, values = channel_series(samples, channel)
@@ -88,14 +104,14 @@ def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
 
 def _by_the_clock(samples: Sequence[Sample], channel: Channel, scale: Scale) -> Growth | None:
     """What a timer keeps comes evenly in time, however the pace of the steps varies."""
-    start = samples[0].elapsed
-    timed = [msgspec.structs.replace(s, step=round(1000 * (s.elapsed - start))) for s in samples]
-    growth = judge(*channel_series(timed, channel), scale)
-    if growth.verdict != "growing":
+    read, start = _SOURCES[channel].read, samples[0].elapsed
+    by_time = {round(_TICK * (one.elapsed - start)): read(one) or 0 for one in samples}
+    found = ticks([Point(*pair) for pair in by_time.items()], scale.chatter)
+    if found is None:
         return None
-    per_step = timed[-1].step / samples[-1].step
-    rate, low, high = (figure * per_step for figure in (growth.rate, growth.low, growth.high))
-    return replace(growth, rate=rate, low=low, high=high, since=round(growth.since / per_step))
+    per_step = max(by_time) / samples[-1].step
+    rate, low, high = (figure * per_step for figure in (found.rate, found.low, found.high))
+    return Growth("growing", rate, low, high, round(found.start / per_step))
 
 
 def counter_growth(samples: Sequence[Sample], name: str) -> Growth | None:
@@ -141,7 +157,7 @@ def _decide(growths: dict[Channel, Growth]) -> Finding:
         if growth.verdict == "growing":
             # Untouched mappings dwarf the small objects that stand for them.
             dwarfed = addresses.verdict == "growing" and addresses.rate > 2 * growth.rate
-            if dwarfed and channel in ("memory", *PARTS):
+            if dwarfed and channel in ("memory", *PARTS) and growths["mapped"].verdict != "growing":
                 return Finding(addresses, "address_space")
             return Finding(growth, channel)
     telling = {
@@ -170,4 +186,5 @@ def resident_only(samples: Sequence[Sample]) -> int:
         return 0
     first, last = samples[1], samples[-1]  # the first step pages code in
     excess = last.rss - first.rss - max(0, last.live - first.live)
-    return excess if excess > max(2e6, first.rss / 20, (last.live - first.live) / 2) else 0
+    notable = max(_NOTABLE_BYTES, _NOTABLE_SHARE * first.rss, (last.live - first.live) / 2)
+    return excess if excess > notable else 0

@@ -6,7 +6,13 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_BLOCKS = 16
+# The lows of a series are taken from about this many stretches, and never from fewer than
+# _LEAST_STRETCHES: enough to show a pace.
+_STRETCHES, _LEAST_STRETCHES = 16, 12
+# Noise must recur in this many stretches. One or two falls may be a long sawtooth, whose teeth
+# would each pass for a leak.
+_RECURRING = 4
+# The trend test compares every pair of points, so a long series is thinned to this many.
 _RANKED = 128
 
 
@@ -24,6 +30,11 @@ def since(points: Points, step: float) -> Points:
     return points[max(0, earlier - 1) :]
 
 
+def last(points: Points, share: float) -> Points:
+    """The last `share` of the steps."""
+    return since(points, points[-1].step * (1 - share))
+
+
 def rise(points: Points) -> float:
     return points[-1].value - points[0].value
 
@@ -32,17 +43,17 @@ def span(points: Points) -> int:
     return points[-1].step - points[0].step
 
 
-def slope(first: Point, last: Point) -> float:
-    return (last.value - first.value) / (last.step - first.step)
+def slope(points: Points) -> float:
+    return rise(points) / span(points)
 
 
 def slopes(points: Points) -> list[float]:
-    return [slope(*pair) for pair in itertools.pairwise(points)]
+    return list(map(slope, itertools.pairwise(points)))
 
 
 def rates(points: Points) -> tuple[float, float, float]:
     """The median, least and greatest slope between points half the series apart."""
-    far = [slope(*pair) for pair in zip(points, points[len(points) // 2 :], strict=False)]
+    far = list(map(slope, zip(points, points[len(points) // 2 :], strict=False)))
     return statistics.median(far), min(far), max(far)
 
 
@@ -54,7 +65,7 @@ def noise(points: Points) -> float:
 
 
 def largest_jump(points: Points) -> float:
-    return max(after.value - before.value for before, after in itertools.pairwise(points))
+    return max(map(rise, itertools.pairwise(points)))
 
 
 def without_largest_jump(points: Points) -> Points:
@@ -65,19 +76,18 @@ def without_largest_jump(points: Points) -> Points:
     return [*points[:index], *(Point(step, value - excess) for step, value in points[index:])]
 
 
-def floor(points: Points) -> Points:
+def lows(points: Points) -> Points:
     """The lowest point of each stretch, where that strips recurring noise; else `points`."""
-    size = max(2, len(points) // _BLOCKS)
+    size = max(2, len(points) // _STRETCHES)
     # From the end, so that the last stretch is a whole one.
     starts = range(len(points) % size, len(points), size)
-    deep = noise(points) / 4
-    if len(starts) < 12 or not deep:
+    deep = noise(points) / _RECURRING
+    if len(starts) < _LEAST_STRETCHES or not deep:
         return points
-    # One or two falls may be a long sawtooth, whose teeth would each pass for a leak.
-    if sum(noise(points[start : start + size + 1]) >= deep for start in starts) < 4:
+    if sum(noise(points[start : start + size + 1]) >= deep for start in starts) < _RECURRING:
         return points
-    lows = [min(points[start : start + size], key=lambda point: point.value) for start in starts]
-    return lows if noise(lows) < noise(points) else points
+    found = [min(points[start : start + size], key=lambda point: point.value) for start in starts]
+    return found if noise(found) < noise(points) else points
 
 
 def trend(points: Points) -> float:

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from leakbench.verdict.climb import Climb, climb, drift, ladder, rung_for, staircase
+from leakbench.verdict.climb import ABOVE_NOISE, Climb, climb, least_rise, rises
 from leakbench.verdict.points import (
     Point,
     Points,
-    floor,
     largest_jump,
+    last,
+    lows,
     noise,
     rates,
     rise,
-    since,
     slope,
     span,
     trend,
@@ -22,11 +22,27 @@ from leakbench.verdict.points import (
 
 Verdict = Literal["growing", "plateau", "flat", "inconclusive"]
 
-_MIN_SAMPLES = 12
-_MIN_SAMPLES_IF_MASSIVE = 6
-_LONG_RUN = 1000
-_VERY_LONG_RUN = 20_000
+# Shares of the steps, counted from the end. What comes before the window is warm-up.
+WINDOW, _TAIL, _SHORT_TAIL, _END = 3 / 4, 1 / 2, 1 / 4, 1 / 8
+# The samples that a verdict takes; fewer if every step keeps the same large amount.
+_SAMPLES, _FEW_SAMPLES = 10, 6
+# Libraries warm up in small, uneven amounts, most of all in their first thousand steps. An uneven
+# rise must therefore be this many times the scale's chatter, in a short run and in a long one.
+_LONG_RUN, _UNEVEN_IF_SHORT, _UNEVEN_IF_LONG = 1000, 3, 1.5
+# A leak must cover this share of the steps; a cache that has only just begun looks the same.
+_COVERS = 0.4
+# In standard deviations: noise alone passes this about once in 300 series.
 _SIGNIFICANT = 2.7
+# In negligible rates. Below the first, a rise that also falls is a library's housekeeping. Above
+# the second, "no growth above so much a step" would say too little to be an answer.
+_HOUSEKEEPING, _TOO_LOOSE = 4, 64
+# A pace has fallen away once it is under this share of what it was.
+_FALLEN = 1 / 3
+# The tail's pace, against the window's, below which a cache has filled. A fading warm-up that
+# falls so far goes on falling in the tail, and fails there.
+_SHARP_FALL = 0.6
+# The end's pace, against the whole window's, below which an undecided series is slowing.
+_SLOWING = 0.9
 
 
 @dataclass(frozen=True)
@@ -39,11 +55,12 @@ class Scale:
     massive: float  # a rise that needs no long history to count
 
 
-BYTES = Scale(resolution=1024, chatter=65_536, negligible=4, massive=32e6)
+# Negligible is half of malloc's smallest block.
+BYTES = Scale(resolution=1024, chatter=65_536, negligible=16, massive=32e6)
 PAGES = replace(BYTES, resolution=8192)
 # One more thread stack, of 8 MiB, or one more shared library is no news.
-ADDRESSES = Scale(resolution=8192, chatter=2**24, negligible=64, massive=1e9)
-COUNT = Scale(resolution=0.5, chatter=2, negligible=0.001, massive=200)
+ADDRESSES = replace(PAGES, chatter=2**24, negligible=256, massive=1e9)
+COUNT = Scale(resolution=0.5, chatter=2, negligible=0.004, massive=200)
 
 
 @dataclass(frozen=True)
@@ -63,151 +80,99 @@ def judge(steps: Sequence[int], values: Sequence[float], scale: Scale = BYTES) -
     points = [Point(*pair) for pair in dict(zip(steps, values, strict=True)).items()]
     if len(points) < 2:
         return Growth("inconclusive")
-    enough = len(points) >= _MIN_SAMPLES
-    if enough or (len(points) >= _MIN_SAMPLES_IF_MASSIVE and rise(points[1:]) >= scale.massive):
-        growth = _growing(points, scale) or (_level(points, scale) if enough else None)
-        if growth:
-            return growth
-    return _undecided(points)
+    growing = _growing(points, scale) if len(points) >= _FEW_SAMPLES else None
+    return growing or (len(points) >= _SAMPLES and _level(points, scale)) or _undecided(points)
 
 
 def _growing(points: Points, scale: Scale) -> Growth | None:
-    last = points[-1].step
-    for found, whole in _climbs(points):
-        if found is None or not _stands_out(found, last, scale):
+    steps = points[-1].step
+    least = scale.chatter * (_UNEVEN_IF_SHORT if steps < _LONG_RUN else _UNEVEN_IF_LONG)
+    for found, plain in _climbs(points):
+        if found is None:
             continue
-        if found.start > 0.6 * last and found.gained < scale.massive:
-            continue
-        firm = whole and found.start <= 0.36 * last and found.precise and not found.slowing
-        return Growth(
-            "growing", found.rate, found.low, found.high, found.start, firm, found.slowing
-        )
+        signs = (found.exact, found.gained >= least)
+        stands_out = any(signs) if len(points) >= _SAMPLES else all(signs)
+        if found.gained >= scale.massive or (stands_out and steps - found.start >= _COVERS * steps):
+            firm = plain and not found.slowing and found.start <= steps * _TAIL
+            rate, low, high = found.rate, found.low, found.high
+            return Growth("growing", rate, low, high, found.start, firm, found.slowing)
     return None
 
 
 def _climbs(points: Points) -> Iterator[tuple[Climb | None, bool]]:
-    """Ways to see a leak, each with whether it takes in the whole window."""
-    last = points[-1].step
-    window = since(points, last / 4)
+    """The one test on four views of the series, each with whether it leaves no rise out."""
+    window, tail = last(points, WINDOW), last(points, _TAIL)
     wobble = noise(window)
-    yield climb(window, wobble), True
-    yield staircase(points), True
-    if (lows := floor(window)) is not window:
-        found = climb(lows, noise(lows))
-        if found:  # minima understate the noise, so only the spread says how good the rate is
-            yield replace(found, exact=False, precise=found.high - found.low < found.rate / 8), True
-    yield drift(window), True
-    # A small leak beside one large allocation.
-    if largest_jump(window) > rise(window) / 5:
+    yield climb(window, wobble, points), True
+    # Under spikes or a short sawtooth. The lows hide the noise, so they never count as exact.
+    if (floor := lows(window)) is not window and (found := climb(floor, noise(floor))):
+        yield replace(found, exact=False), True
+    # Beside one large allocation.
+    if ABOVE_NOISE * largest_jump(window) > rise(window):
         yield climb(without_largest_jump(window), wobble), False
-    # Or beside a cache that has filled: a sharp fall in pace, where a warm-up fades.
-    tail = since(points, last / 2)
-    if rise(window) > 2.5 * rise(tail):
+    # Beside a cache that has filled: a sharp fall in pace, where a warm-up fades.
+    if rise(window) > 0 and slope(tail) < _SHARP_FALL * slope(window):
         yield climb(tail, wobble), False
-
-
-def _stands_out(found: Climb, steps: int, scale: Scale) -> bool:
-    """Libraries warm up for thousands of steps, in small and uneven amounts."""
-    if found.exact and found.noise <= found.gained / 100:
-        return True
-    if steps < _LONG_RUN:
-        return found.gained >= 3 * scale.chatter
-    clean = found.noise <= scale.resolution / 16 and steps >= _VERY_LONG_RUN
-    return found.gained >= (4 * scale.resolution if clean else 1.5 * scale.chatter)
 
 
 def _level(points: Points, scale: Scale) -> Growth | None:
     """`flat` or `plateau`, if the series has stopped rising."""
-    last = points[-1].step
-    tail = since(points, last / 2)
-    if not _moving(tail, scale) and not _creeping(points, scale):
-        firm = _sharp(tail, scale) and not _may_recur(points, scale)
-    elif _dying_away(points, tail, scale):
-        firm = False
-    elif _stopped_short(points, scale):
-        tail, firm = since(points, last * 3 / 4), False
-    else:
+    window, tail = last(points, WINDOW), last(points, _TAIL)
+    still = not _rising(tail, scale) and not _creeping(window, tail, scale)
+    if not still and not _housekeeping(tail, scale):
+        tail = last(points, _SHORT_TAIL)
+        if _rising(tail, scale) or not _stopped_short(window, tail):
+            return None
+    floor = lows(tail)
+    rate, low, high = rates(floor)
+    if largest_jump(floor) > ABOVE_NOISE * noise(floor):  # no rate, but it stays in the spread
+        rate = min(rate, rates(without_largest_jump(floor))[0])
+    high = max(high, rise(floor) / span(tail))
+    if high > _TOO_LOOSE * scale.negligible and high * span(tail) > scale.chatter:
         return None
+    sharp = noise(floor) <= max(scale.resolution, scale.negligible * span(tail))
+    # A lone jump not long ago may be the first of a rare leak.
+    lasting = rise(window) - 2 * noise(window)
+    may_recur = largest_jump(window) > _FALLEN * lasting > scale.resolution
     gain = min(point.value for point in tail) - points[0].value
     verdict: Verdict = "plateau" if gain > max(scale.chatter, 2 * noise(tail)) else "flat"
-    lows = floor(tail)
-    rate, low, high = rates(lows)
-    if largest_jump(lows) > 4 * noise(lows):  # one jump is no rate, but it stays in the spread
-        rate = min(rate, rates(without_largest_jump(lows))[0])
-    high = max(high, rise(lows) / span(tail))
+    firm = still and sharp and not may_recur
     return Growth(verdict, rate, min(low, rate), high, tail[0].step, firm)
 
 
-def _sharp(tail: Points, scale: Scale) -> bool:
-    """Whether the noise is too small to hide a leak."""
-    wobble = noise(floor(tail))
-    if wobble <= max(scale.resolution, scale.negligible * span(tail)):
-        return True
-    return wobble <= scale.chatter and rates(tail)[2] <= scale.negligible
+def _rising(tail: Points, scale: Scale) -> bool:
+    floor = lows(tail)
+    return rise(floor) > 2 * noise(floor) + scale.resolution
 
 
-def _may_recur(points: Points, scale: Scale) -> bool:
-    """A lone jump not long ago may be the first of a rare leak."""
-    window = since(points, points[-1].step / 4)
-    lasting = rise(window) - 2 * noise(window)
-    return lasting > 4 * scale.resolution and largest_jump(window) > lasting / 3
+def _creeping(window: Points, tail: Points, scale: Scale) -> bool:
+    """A rise smaller than its noise, which shows only in the order of the points."""
+    rate = rates(window)[0]
+    lasts = rate * span(window) > scale.resolution and rates(tail)[0] > _FALLEN * rate
+    return lasts and trend(window) > _SIGNIFICANT
 
 
-def _moving(tail: Points, scale: Scale) -> bool:
-    lows = floor(tail)
-    if rise(lows) > 2 * noise(lows) + scale.resolution:
-        return True
-    before = tail[:-1]
-    if tail[-1].value > max(point.value for point in before) + noise(before) + scale.resolution:
-        return True
-    return _trending(tail, scale) or (lows is not tail and _trending(lows, scale))
+def _housekeeping(tail: Points, scale: Scale) -> bool:
+    """Still rising, but only by one small jump, or by a trickle that also falls at times."""
+    jump, wobble = largest_jump(tail), noise(tail)
+    rest = max(rise(tail) - jump, rates(without_largest_jump(tail))[0] * span(tail))
+    trickle = min(scale.chatter, _HOUSEKEEPING * scale.negligible * span(tail))
+    allowed = max(scale.resolution, trickle if wobble else 0)
+    return max(jump, wobble) <= scale.chatter and rest <= allowed
 
 
-def _trending(points: Points, scale: Scale) -> bool:
-    return rates(points)[0] * span(points) > scale.resolution and trend(points) > _SIGNIFICANT
-
-
-def _creeping(points: Points, scale: Scale) -> bool:
-    """A rise under noise can show over the whole window, though not in its later half alone."""
-    window = since(points, points[-1].step / 4)
-    tail = since(points, points[-1].step / 2)
-    return _trending(window, scale) and rates(tail)[0] > rates(window)[0] / 3
-
-
-def _dying_away(points: Points, tail: Points, scale: Scale) -> bool:
-    """Still rising, but by too little to tell from a library's housekeeping."""
-    gained, jump, wobble = rise(tail), largest_jump(tail), noise(tail)
-    if max(jump, wobble) <= scale.chatter and gained - jump <= scale.resolution:
-        return True
-    last = points[-1].step
-    falls = wobble > scale.resolution / 16
-    if (falls or last < _VERY_LONG_RUN) and wobble <= scale.chatter and jump <= 2 * scale.chatter:
-        rest = max(gained - jump, rates(without_largest_jump(tail))[0] * span(tail))
-        if rest <= min(scale.chatter, (16 if falls else 4) * scale.negligible * span(tail)):
-            return True
-    first, second = since(points, last / 16)[0], since(points, last / 4)[0]
-    if first == second or wobble >= gained / 4:
-        return False
-    return gained / span(tail) <= min(scale.negligible / 4, 0.3 * slope(first, second))
-
-
-def _stopped_short(points: Points, scale: Scale) -> bool:
-    """An unbroken rise that has ended, as when a cache is full: a short level stretch shows it."""
-    last = points[-1].step
-    window, tail = since(points, last / 4), since(points, last * 3 / 4)
-    rungs = ladder(window, rung_for(window, noise(window)))
-    unbroken = len(rungs.tops) >= 6 and rungs.longest_pause <= last / 16
-    unbroken = unbroken and rungs.tops[-1].step <= tail[0].step
-    return unbroken and len(tail) >= 6 and not _moving(tail, scale)
+def _stopped_short(window: Points, tail: Points) -> bool:
+    """An unbroken rise that ended before `tail`, as when a cache is full."""
+    found = rises(window, least_rise(window, noise(window)))
+    unbroken = len(found.tops) >= _FEW_SAMPLES and found.longest_pause <= span(tail) / ABOVE_NOISE
+    return unbroken and len(tail) >= _FEW_SAMPLES and found.tops[-1].step <= tail[0].step
 
 
 def _undecided(points: Points) -> Growth:
     """The spread is wide on purpose: it takes in the pace of the last stretch."""
-    last = points[-1].step
-    window = since(points, last / 4)
+    window = last(points, WINDOW)
     rate, low, high = rates(window)
-    final = rates(since(points, last * 7 / 8))[0]
-    overall = slope(window[0], window[-1])
-    slowing = noise(window) < rise(window) / 4 and final < 0.9 * rate
-    bounds = (low, high, final, overall)
+    final = rates(last(points, _END))[0]
+    slowing = ABOVE_NOISE * noise(window) < rise(window) and final < _SLOWING * rate
+    bounds = (low, high, final, slope(window))
     return Growth("inconclusive", rate, min(bounds), max(bounds), window[0].step, False, slowing)
