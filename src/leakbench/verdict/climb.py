@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from leakbench.verdict.points import Points, noise, rates, rise, since, slope, slopes
+from leakbench.verdict.points import Points, noise, rates, rise, since, slope, slopes, span, trend
 
 # A rise must be this many times the deepest fall. Noise that wanders seldom gets so far.
 ABOVE_NOISE = 4
@@ -23,6 +23,10 @@ _LAST_PAUSE = 2.5
 _EXACT = 0.01
 # Below these shares of the pace before, the later half or the last stretch is slowing.
 _SLOWING, _SLOWING_AT_END = 0.97, 0.8
+# A trend, in standard deviations: noise alone passes this about once in 300 series.
+SIGNIFICANT = 2.7
+# The share of samples at which fresh noise must change sides; half are expected.
+_CROSSINGS = 0.4
 # What a timer keeps: this many jumps, alike in size and in spacing within this factor.
 _TICKS, _ALIKE = 3, 1.5
 
@@ -100,6 +104,24 @@ def climb(window: Points, wobble: float, whole: Points = ()) -> Climb | None:
     return growth if rate > 0 else None
 
 
+def drift(window: Points) -> Climb | None:
+    """A straight rise that is smaller than its noise, where that noise is new at each sample."""
+    early, late = window[: len(window) // 2], window[len(window) // 2 :]
+    if len(early) < _RISES or min(trend(window) / 2, trend(early), trend(late)) < SIGNIFICANT:
+        return None
+    rate, first, second = (rates(part)[0] for part in (window, early, late))
+    if not 0 < _PACE_OF_FEW * first <= second <= _EVEN * first:
+        return None
+    # Noise that wanders can rise for a long time. It stays on one side of the line for long, too.
+    residues = [point.value - rate * point.step for point in window]
+    middle = statistics.median(residues)
+    crossings = sum((a > middle) != (b > middle) for a, b in pairwise(residues))
+    if crossings < _CROSSINGS * len(window):
+        return None
+    paces = (rate, first, second)
+    return Climb(rate, min(paces), max(paces), window[0].step, rate * span(window))
+
+
 def ticks(points: Points, least: float) -> Climb | None:
     """Alike jumps of over `least` at even intervals, where a point's `step` is a time."""
     found = rises(points, max(least, ABOVE_NOISE * noise(points)))
@@ -109,7 +131,8 @@ def ticks(points: Points, least: float) -> Climb | None:
     sizes = list(map(rise, zip(feet, tops, strict=True)))
     gaps = [after.step - before.step for before, after in pairwise(tops)]
     overdue = points[-1].step - tops[-1].step > _ALIKE * max(gaps)
-    if overdue or any(not max(figures) <= _ALIKE * min(figures) > 0 for figures in (sizes, gaps)):
+    late = max(map(span, zip(feet, tops, strict=True)))  # a jump is seen up to a stride late
+    if overdue or max(sizes) > _ALIKE * min(sizes) or max(gaps) - late > _ALIKE * min(gaps):
         return None
     return Climb(slope(tops), min(slopes(tops)), max(slopes(tops)), feet[0].step, sum(sizes))
 

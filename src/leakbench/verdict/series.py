@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from leakbench.verdict.climb import ABOVE_NOISE, Climb, climb, least_rise, rises
+from leakbench.verdict.climb import ABOVE_NOISE, SIGNIFICANT, Climb, climb, drift, least_rise, rises
 from leakbench.verdict.points import (
     Point,
     Points,
@@ -31,8 +31,6 @@ _SAMPLES, _FEW_SAMPLES = 10, 6
 _LONG_RUN, _UNEVEN_IF_SHORT, _UNEVEN_IF_LONG = 1000, 3, 1.5
 # A leak must cover this share of the steps; a cache that has only just begun looks the same.
 _COVERS = 0.4
-# In standard deviations: noise alone passes this about once in 300 series.
-_SIGNIFICANT = 2.7
 # In negligible rates. Below the first, a rise that also falls is a library's housekeeping. Above
 # the second, "no growth above so much a step" would say too little to be an answer.
 _HOUSEKEEPING, _TOO_LOOSE = 4, 64
@@ -100,13 +98,15 @@ def _growing(points: Points, scale: Scale) -> Growth | None:
 
 
 def _climbs(points: Points) -> Iterator[tuple[Climb | None, bool]]:
-    """The one test on four views of the series, each with whether it leaves no rise out."""
+    """Ways to see a leak, each with whether it is plain to see in the whole window."""
     window, tail = last(points, WINDOW), last(points, _TAIL)
     wobble = noise(window)
     yield climb(window, wobble, points), True
     # Under spikes or a short sawtooth. The lows hide the noise, so they never count as exact.
     if (floor := lows(window)) is not window and (found := climb(floor, noise(floor))):
         yield replace(found, exact=False), True
+    if ABOVE_NOISE * wobble >= rise(window):
+        yield drift(window), False
     # Beside one large allocation.
     if ABOVE_NOISE * largest_jump(window) > rise(window):
         yield climb(without_largest_jump(window), wobble), False
@@ -149,7 +149,7 @@ def _creeping(window: Points, tail: Points, scale: Scale) -> bool:
     """A rise smaller than its noise, which shows only in the order of the points."""
     rate = rates(window)[0]
     lasts = rate * span(window) > scale.resolution and rates(tail)[0] > _FALLEN * rate
-    return lasts and trend(window) > _SIGNIFICANT
+    return lasts and trend(window) > SIGNIFICANT
 
 
 def _housekeeping(tail: Points, scale: Scale) -> bool:
