@@ -84,7 +84,8 @@ def test_collections_are_counted_in_the_phase_that_sets_them_off(project):
     plant(project, LOCK, "workload.jl", PHASED, top=UNFORCED)
     project.leakbench("run", "planted")
     counters = last_sample(project, "planted", "1", "reported").counters
-    dropped = {"load_": 900e6, "setup_": 300e6, "first_": 600e6, "startup_": 1800e6, "": 319e6}
+    dropped = {"load_": 900e6, "setup_": 300e6, "first_": 600e6, "startup_": 1800e6}
+    dropped |= {"later_": 319e6, "": 919e6}
     for phase, size in dropped.items():
         allocated = counters[f"{phase}gc_allocated_bytes"]
         assert size <= allocated < 1.2 * size, phase  # each array has a header

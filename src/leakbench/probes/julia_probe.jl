@@ -97,7 +97,8 @@ function all_churn()
         append!(named, churn(prefix, phase))
     end
     if length(STARTUP) == 3
-        append!(named, churn("startup_gc_", reduce(together, STARTUP)), churn("gc_", later))
+        append!(named, churn("startup_gc_", reduce(together, STARTUP)), churn("later_gc_", later))
+        append!(named, churn("gc_", together(STARTUP[3], later)))
     end
     return named
 end

@@ -18,7 +18,7 @@ _ENV = {"OPENBLAS_NUM_THREADS": "1"}
 
 class Julia(Runtime):
     name = "julia"
-    probe_version = 2
+    probe_version = 1
 
     @contextmanager
     def prepare(
