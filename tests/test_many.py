@@ -167,6 +167,7 @@ def test_a_failure_is_filed_under_the_worker_that_had_the_job(project, cluster, 
         f"cluster.measure = lambda *_, **__: {fault}\n"
     )
     options = ("--nthreads", 1, "--no-nanny", "--no-dashboard", "--resources", "GPU=1", *LOOPBACK)
+    options += ("--host", "127.0.0.2")  # Dask sorts by address, and this one must not be first
     env = {"LEAKBENCH_MACHINE": "zfaulty"}
     worker = project.start(
         "dask", "worker", cluster.address, *options, "--preload", preload, env=env
