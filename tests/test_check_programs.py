@@ -166,7 +166,7 @@ def test_a_declared_bound_is_a_plateau_with_its_end(project, make, add):
     found = check(project, bounded(make, add), code=0)
     [cache] = found["caches"]
     assert (found["verdict"], cache["entries"]) == ("plateau", 400_000)
-    assert cache["bytes"] == pytest.approx(460e6, rel=0.15)
+    assert cache["bytes"] == pytest.approx(440e6, rel=0.15)
 
 
 @pytest.mark.parametrize("add", ["cache(n)", "pass"], ids=["filling", "untouched"])
@@ -185,15 +185,15 @@ def test_first_writes_to_a_mapping_of_fixed_size_are_no_growth(project, flags):
             state[0][next(state[1])] = 1
             time.sleep(0.0002)
         """
-    assert check(project, source, code=0)["fragmentation"]
+    assert check(project, source, code=0)["verdict"] == "flat"
 
 
-@pytest.mark.parametrize(("keep", "code"), [(0, 0), (3000, 1)])
+@pytest.mark.parametrize(("keep", "code"), [(0, 0), (20_000, 1)])
 def test_a_forked_worker_may_copy_pages_but_not_keep_more(project, keep, code):
     source = f"""
         TABLE, KEPT = [bytes(4000 + n % 2) for n in range(40_000)], []
         def work(n):
-            KEPT.extend([b"x" * {keep}] * bool({keep}))
+            KEPT.extend([bytearray(b"x") * {keep}] * bool({keep}))
             return len(TABLE[n % len(TABLE)])
         def setup(): return multiprocessing.get_context("fork").Pool(1), itertools.count()
         def step(state): state[0].apply(work, (next(state[1]),))

@@ -24,7 +24,11 @@ def thumbnail(photo):
 def setup(threads=THREADS):
     # A pool each, taken in turn, stands for one busy pool without depending on timing.
     workers = [ThreadPoolExecutor(1) for _ in range(threads)]
-    return itertools.cycle(workers), [jpeg(side) for side in range(600, 2001, 280)], random.Random(0)
+    return (
+        itertools.cycle(workers),
+        [jpeg(side) for side in range(600, 2001, 280)],
+        random.Random(0),
+    )
 
 
 def step(state):

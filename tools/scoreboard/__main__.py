@@ -10,11 +10,10 @@ from tools.scoreboard import trials
 from tools.scoreboard.contestants import TOOLS
 from tools.scoreboard.entries import read_entries
 from tools.scoreboard.report import report
+from tools.scoreboard.traces import save_traces
 
 _WORKLOADS = Path(__file__).parents[2] / "tests/workloads"
-_DEFAULT = [
-    _WORKLOADS / name for name in ("calibration", "public-reports", "hard", "real-programs")
-]
+_DEFAULT = sorted(_WORKLOADS.iterdir())
 
 
 @click.command()
@@ -26,6 +25,7 @@ _DEFAULT = [
 @click.option("--only", multiple=True, metavar="GLOB", help="Only workloads with such a name.")
 @click.option("--log", type=click.Path(path_type=Path), help="Keep each run here, and resume.")
 @click.option("--seconds", type=float, help="With --log, start no run after this long.")
+@click.option("--record", is_flag=True, help="Keep leakbench's runs in tests/traces, for replay.")
 def main(
     folders: tuple[Path, ...],
     tools: tuple[str, ...],
@@ -33,6 +33,7 @@ def main(
     only: tuple[str, ...],
     log: Path | None,
     seconds: float | None,
+    record: bool,
 ) -> None:
     """Score leakbench, psleak and pytest-memray on FOLDERS of workloads with known answers."""
     try:
@@ -46,13 +47,18 @@ def main(
     for trial in planned:
         if trial.key in records or (seconds is not None and time.monotonic() - start >= seconds):
             continue
-        record = records[trial.key] = trials.perform(trial)
-        said = record.answer and (record.answer.label, record.answer.rate, record.answer.seconds)
-        print(f"{trial.key}: {said or record.step_seconds}", file=sys.stderr)
+        found = records[trial.key] = trials.perform(trial)
+        said = found.answer and (found.answer.label, found.answer.rate, found.answer.seconds)
+        print(f"{trial.key}: {said or found.step_seconds}", file=sys.stderr)
         if log:
-            trials.append_record(log, record)
+            trials.append_record(log, found)
     done = [(trial, records[trial.key]) for trial in planned if trial.key in records]
     print(report(done))
+    runs = {
+        t.entry: r.answer.run for t, r in done if t.part == "accuracy" and r.answer and r.answer.run
+    }
+    for group in {entry.group for entry in runs if record}:
+        save_traces(group, {entry.name: run for entry, run in runs.items() if entry.group == group})
     if len(done) < len(planned):
         sys.exit(f"{len(planned) - len(done)} runs are left; give the same command again.")
 

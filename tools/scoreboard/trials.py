@@ -20,8 +20,8 @@ PARTS = ("accuracy", "overhead", "repeats")
 REPEATS = 5
 _SHM = Path("/dev/shm")
 _ROUNDS = 3
-# From an empty step to one of tens of microseconds; and a leak that slows each collection.
-_TIMED = ("noop", "lru_1000", "malloc_1k", "cycles", "fragmentation", "kept_instances")
+# Steps of 100 microseconds or more, clean and leaking; and two far shorter ones.
+_TIMED = ("noop", "kept_instances", "sum_100us", "json_200us", "objects_100us", "bytes_1ms")
 
 
 @dataclass(frozen=True)

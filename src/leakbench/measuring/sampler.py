@@ -87,7 +87,7 @@ class Sampler:
         )
 
     def _with_children(self, sample: Sample, pids: list[int]) -> Sample:
-        """What they have added to the pages that they were born with."""
+        """What they have added to the pages that they were born with; less, if they free those."""
         known = self._inherited
         self._inherited = {
             pid: known[pid] if pid in known else procfs.inherited(pid) for pid in pids
@@ -95,7 +95,7 @@ class Sampler:
         sizes = {pid: procfs.anonymous(pid) for pid in pids}
         if None in sizes.values():
             return replace(sample, unseen="/proc does not show the memory of its child processes")
-        own = (max(0, (size or 0) - self._inherited[pid]) for pid, size in sizes.items())
+        own = (size - self._inherited[pid] for pid, size in sizes.items() if size)
         return replace(sample, children=sum(own))
 
     def _with_files(

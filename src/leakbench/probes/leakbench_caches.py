@@ -17,11 +17,10 @@ _MOST_WATCHED = 5000
 _LARGEST_BOUND = 100_000_000  # a larger one is a way to write "no bound"
 # The user never chose a library's bound, and above this size it is no comfort to them.
 _MOST_BYTES_IN_A_LIBRARY = 100_000_000
-_WEIGHINGS = 4  # of what trimming frees; each costs a collection
 
 
 class Watched:
-    __slots__ = ("bound", "grew", "in_library", "keep", "name", "ref", "size")
+    __slots__ = ("bound", "found_at", "grew", "in_library", "keep", "name", "ref", "size")
 
     def __init__(self, container: Any, name: str, bound: int) -> None:
         self.name, self.bound = name, bound
@@ -31,7 +30,7 @@ class Watched:
             self.ref = lambda: container
         code = getattr(getattr(container, "__wrapped__", None), "__code__", None)
         self.in_library = bool(code and "-packages/" in code.co_filename)
-        self.size = size_of(container)
+        self.size = self.found_at = size_of(container)
         self.grew = (0, 0, 0)  # the last samples at which it had
         self.keep = -1  # the size to trim it to, once it is being trimmed
 
@@ -50,7 +49,7 @@ class Caches:
     def __init__(self) -> None:
         self.watched: dict[int, Watched] = {}
         self.samples = 0
-        self.freed: dict[str, list[int]] = {}  # by name: weighings, entries, bytes
+        self.freed: dict[str, float] = {}  # bytes an entry, by name
         self.let_grow: set[str] = set()
 
     def discover(self, objects: list[Any]) -> None:
@@ -82,29 +81,28 @@ class Caches:
             one.size = size
             filling = size < one.bound and one.grew[0] > self.samples / 2 - 1 > 0
             if start_trimming and filling and one.keep < 0:
-                one.keep = size
+                one.keep = (one.found_at + size) // 2  # so that the first trim can be weighed
 
     def trim(self, weigh: Callable[[], tuple[int, int]]) -> int:
         """Returns how many containers are being trimmed. `weigh` gives two counts of memory."""
         trimmed = [one for one in self.watched.values() if one.keep >= 0]
         for name in {one.name for one in trimmed} - self.let_grow:
-            totals = self.freed.setdefault(name, [0, 0, 0])
-            before = weigh() if totals[0] < _WEIGHINGS else None
+            before = None if name in self.freed else weigh()
             removed = sum(one.trim() for one in trimmed if one.name == name)
             if before and removed:
-                freed = max(then - now for then, now in zip(before, weigh()))
-                totals[:] = totals[0] + 1, totals[1] + removed, totals[2] + max(0, freed)
+                freed = max(0, *(then - now for then, now in zip(before, weigh())))
+                self.freed[name] = freed / removed
             in_library = sum(one.bound for one in trimmed if one.name == name and one.in_library)
-            if in_library * totals[2] > _MOST_BYTES_IN_A_LIBRARY * totals[1]:
+            if in_library * self.freed.get(name, 0) > _MOST_BYTES_IN_A_LIBRARY:
                 self.let_grow.add(name)
         return len(trimmed)
 
     def report(self) -> list[dict[str, Any]]:
         found = []
-        for name, (_, removed, freed) in self.freed.items():
+        for name, freed in self.freed.items():
             alike = (one for one in self.watched.values() if one.name == name and one.keep >= 0)
             bound = sum(one.bound for one in alike)
-            size, counted = bound * freed // max(1, removed), name in self.let_grow
+            size, counted = round(bound * freed), name in self.let_grow
             found.append({"name": name, "entries": bound, "bytes": size, "counted": counted})
         return found
 
