@@ -21,6 +21,8 @@ _PLENTY: Usage = {
     "mappings": 12_000,
     "addresses": 64 * 10**9,
 }
+# Or half of the cap, so that a user can look past a larger cache by raising that.
+_PLENTY_OF_MEMORY = 2 * 10**9
 
 
 class Headroom:
@@ -80,7 +82,10 @@ def _lift(highest: _Shares, shares: _Shares) -> None:
 
 
 def machine_limits(max_memory: int) -> Usage:
-    limits: dict[Supply, int] = {"memory": max_memory, "shm": max_memory}
+    limits: dict[Supply, int] = {
+        "memory": min(max_memory, max(_PLENTY_OF_MEMORY, max_memory // 2)),
+        "shm": max_memory,
+    }
     with contextlib.suppress(OSError):
         limits["shm"] = shutil.disk_usage("/dev/shm").free or max_memory
     kinds: dict[Supply, int] = {

@@ -16,8 +16,9 @@ import sys
 import traceback
 import weakref
 from collections import deque
+from contextlib import suppress
 from itertools import repeat
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import TYPE_CHECKING
 
 _HERE = os.path.dirname(os.path.realpath(__file__))
@@ -38,6 +39,7 @@ _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks k
 _SHOW_STACK = 64  # SIGRTMAX: the harness asks where the workload hangs
 # Steps that turn costly all at once run this many times before the probe can be stopped.
 _LONGEST_CHUNK = 256
+_LONGEST_SETTLING = 0.25  # seconds
 
 
 class MallocInfo(ctypes.Structure):
@@ -134,6 +136,13 @@ class Probe:
                 if self.inbox.poll(0) or os.getpid() != self.pid:
                     break
         self.seconds += now - start
+        self.settle(min(_LONGEST_SETTLING, (now - start) / 10))
+
+    def settle(self, seconds: float) -> None:
+        """A pool's threads may still be freeing what the last step used."""
+        deadline = perf_counter() + seconds
+        while perf_counter() < deadline - 0.001 and others_run():
+            sleep(0.001)
 
     def sample(self, trim: bool, collect: bool) -> None:
         module, state = self.workload.module, self.workload.state
@@ -191,6 +200,14 @@ class Probe:
         loops = [self.workload.loop, *(ref() for ref in self.loops)]
         scheduled = any(getattr(loop, "_scheduled", None) for loop in loops)
         return scheduled or any(signal.getitimer(signal.ITIMER_REAL))
+
+
+def others_run() -> bool:
+    for thread in set(os.listdir("/proc/self/task")) - {str(os.getpid())}:
+        with suppress(OSError), open(f"/proc/self/task/{thread}/stat", "rb", 0) as stat:
+            if stat.read().rpartition(b") ")[2][:1] in (b"R", b"D"):
+                return True
+    return False
 
 
 def torch_gpu_bytes() -> float | None:

@@ -133,7 +133,7 @@ def _level(points: Points, scale: Scale) -> Growth | None:
     sharp = noise(floor) <= max(scale.resolution, scale.negligible * span(tail))
     # A lone jump not long ago may be the first of a rare leak.
     lasting = rise(window) - 2 * noise(window)
-    may_recur = largest_jump(window) > _FALLEN * lasting > scale.resolution
+    may_recur = lasting >= scale.chatter / 2 and largest_jump(window) > _FALLEN * lasting
     gain = min(point.value for point in tail) - points[0].value
     verdict: Verdict = "plateau" if gain > max(scale.chatter, 2 * noise(tail)) else "flat"
     firm = still and sharp and not may_recur

@@ -78,7 +78,7 @@ def compare(
     tried = []
     for name, value in _SETTINGS.items() if climbs else ():
         progress.say(f"trying {name}={value}")
-        other = run(default.samples[-1].step, {name: value})
+        other = run(_steps_to_climb(default.samples), {name: value})
         helps, resident = False, None
         if other.status == "ok":
             same_steps = [one for one in default.samples if one.step <= other.steps]
@@ -96,6 +96,12 @@ def compare(
         climbs=climbs,
         settings=tried,
     )
+
+
+def _steps_to_climb(samples: list[Sample]) -> int:
+    """Twice those by which most of the climb was over; a setting needs no more to show its worth."""
+    most = samples[0].rss + 0.75 * (_resident(samples) - samples[0].rss)
+    return min(samples[-1].step, max(8, 2 * next(one.step for one in samples if one.rss >= most)))
 
 
 def _resident(samples: list[Sample]) -> int:

@@ -39,9 +39,9 @@ def check(
     run = check_run(interpreter, workload, budget, max_memory, cache, progress)
     outcome, comparison = outcome_of(run), None
     if default_allocator is None:
-        default_allocator = not outcome.grows and threads_allocate(run)
+        default_allocator = outcome.grows is False and threads_allocate(run)
     if default_allocator and run.status == "ok":
-        limits = _limits(budget / 2, max_memory)
+        limits = _limits(budget / 3, max_memory)
         comparison = compare(interpreter, workload, run, limits, cache, progress)
     return Checked(run, outcome, comparison)
 
