@@ -36,7 +36,7 @@ services:
     command: [tfa-cutout-xla@0.19.0, tfa-cutout-xla@0.20.0]
     environment: *variables
 
-  gpu:
+  gpu: &gpu
     <<: *common
     profiles: [gpu]
     entrypoint: [leakbench, run, --variant, gpu]
@@ -49,6 +49,11 @@ services:
             - driver: nvidia
               count: all  # so that CUDA_VISIBLE_DEVICES counts as it does on the host
               capabilities: [gpu]
+
+  self-test:
+    <<: *gpu
+    entrypoint: [leakbench, self-test]
+    command: []
 
   dashboard:
     <<: *common

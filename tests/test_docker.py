@@ -39,6 +39,15 @@ def test_compose_accepts_the_file(compose, tmp_path):
     assert mounts["/project/results"]["source"] == str(ROOT / "results")
 
 
+def test_the_self_test_gets_the_card_and_runs_first(compose, tmp_path):
+    services = configured(compose, tmp_path)
+    assert services["self-test"]["deploy"] == services["gpu"]["deploy"]
+    assert not services["self-test"].get("command")
+    (tmp_path / "bin").mkdir()
+    ran = launch(tmp_path / "bin", ["docker", "nvidia-smi", "nvidia-ctk"], "gpu")
+    assert [line.split()[-1] for line in ran.stdout.splitlines()] == ["self-test", "gpu"]
+
+
 def test_variables_reach_the_container_only_if_they_are_set(compose, tmp_path):
     mirrors = ("UV_DEFAULT_INDEX", "PIP_INDEX_URL", "LEAKBENCH_CONDA_CHANNEL", "JULIA_PKG_SERVER")
     for given in ({}, {"CUDA_VISIBLE_DEVICES": ""}, dict.fromkeys(mirrors, "mine")):

@@ -90,6 +90,7 @@ def test_false_alarms_stay_under_one_in_a_hundred():
         pytest.param(lambda n: 1e6 * (n > 200), "plateau", id="early jump"),
         pytest.param(lambda n: 1e6 * (n > 3000), "inconclusive", id="late jump"),
         pytest.param(lambda n: 4096 * min(n, 2300), "plateau", id="cache full just in time"),
+        pytest.param(lambda n: 4096 * min(n, 2700), "plateau", id="cache full late"),
         pytest.param(lambda n: 4096 * min(n, 2900), "inconclusive", id="cache only just full"),
         pytest.param(lambda n: 1e5 * math.sqrt(n), "inconclusive", id="square root"),
         pytest.param(lambda n: 1e6 * math.log1p(n), "inconclusive", id="logarithm"),

@@ -15,6 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from leakbench.catalog.lock import Request, digest, read_lock, write_lock
 from leakbench.environments.build import environment
+from leakbench.environments.bytecode import compile_sources
 from leakbench.environments.cache import Cache
 from leakbench.environments.pypi import run_uv
 from leakbench.environments.resolve import resolve
@@ -138,6 +139,7 @@ def _layered(
         run_uv(create, folder, cache, progress, "making a virtual environment")
         install = ["pip", "install", "--python=bin/python", "--link-mode=hardlink", *requirements]
         run_uv(install, folder, cache, progress, f"installing {names}")
+        compile_sources(folder)
         lines = [f"import site; site.addsitedir({path!a})\n" for path in _describe(base)[1]]
         packages = next(folder.glob("lib/*/site-packages"))
         (packages / "zz-leakbench-base.pth").write_text("".join(lines))

@@ -120,8 +120,9 @@ def _level(points: Points, scale: Scale) -> Growth | None:
     window, tail = last(points, WINDOW), last(points, _TAIL)
     still = not _rising(tail, scale) and not _creeping(window, tail, scale)
     if not still and not _housekeeping(tail, scale):
-        tail = last(points, _SHORT_TAIL)
-        if _rising(tail, scale) or not _stopped_short(window, tail):
+        shorter = (last(points, share) for share in (_SHORT_TAIL, _END))
+        tail = next((t for t in shorter if _stopped_short(window, t) and not _rising(t, scale)), [])
+        if not tail:
             return None
     floor = lows(tail)
     rate, low, high = rates(floor)

@@ -99,7 +99,7 @@ def compare(
 
 
 def _steps_to_climb(samples: list[Sample]) -> int:
-    """Twice those by which most of the climb was over; a setting needs no more to show its worth."""
+    """Twice those by which most of the climb was over: a setting needs no more to show."""
     most = samples[0].rss + 0.75 * (_resident(samples) - samples[0].rss)
     return min(samples[-1].step, max(8, 2 * next(one.step for one in samples if one.rss >= most)))
 
