@@ -43,9 +43,8 @@ def write(project, step, setup="return []", name="workload.py"):
     ],
 )
 def test_each_kind_of_leak_is_found_within_the_cap(project, name, resource, rate):
-    found = project.json(
-        "check", WORKLOADS / f"{name}.py", "--max-memory=400MB", "--budget=5", code=1
-    )
+    budget = "--budget=30" if "late" in name else "--budget=3"  # the flood ends at the cap
+    found = project.json("check", WORKLOADS / f"{name}.py", "--max-memory=400MB", budget, code=1)
     assert (found["status"], found["verdict"], found["resource"]) == ("ok", "growing", resource)
     assert found["growth_per_step"] == pytest.approx(rate, rel=0.1)
     assert found["peak_bytes"] < 400e6

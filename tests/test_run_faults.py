@@ -88,9 +88,8 @@ def test_no_process_is_left_behind(project, command, number):
 
 
 def test_in_memory_files_count_against_the_cap(project):
-    project.plant(
-        "os.write(state, bytes(10**6))", "return os.memfd_create('x')", 'max_memory = "200MB"\n'
-    )
+    create = "return ctypes.CDLL(None).memfd_create(b'x', 0)"  # not every build's os has it
+    project.plant("os.write(state, bytes(10**6))", create, 'max_memory = "200MB"\n')
     [row] = project.json(*ONE, code=3)["measurements"]
     assert (row["status"], row["steps"] < 1000) == ("capped", True)
 

@@ -21,6 +21,8 @@ _GROWING_AFTER = ((1_300_000, 1 / 6),)
 _WATCH_BACKGROUND = 1 / 2
 # A verdict must already have stood at this share of the steps.
 _HELD_SINCE = 0.8
+# The rule takes a while itself, so the steps grow by this factor before it is applied again.
+_BETWEEN_LOOKS = 1.15
 # Between these shares of the budget, containers that declare a bound are kept from filling.
 _TRIM_FROM, _TRIM_UNTIL = 1 / 10, 1 / 2
 # Samples take about a part in this many of the time, within these shares of the steps so far:
@@ -81,7 +83,7 @@ class AdaptiveSchedule(Schedule):
             return True
         if last.step < self._next_look or not self._past(_LEVEL_AFTER, last):
             return False
-        self._next_look = last.step * 1.05
+        self._next_look = last.step * _BETWEEN_LOOKS
         found = _find(samples)
         if not found or not found.growth.firm:
             return False

@@ -78,6 +78,8 @@ def judge(steps: Sequence[int], values: Sequence[float], scale: Scale = BYTES) -
     points = [Point(*pair) for pair in dict(zip(steps, values, strict=True)).items()]
     if len(points) < 2:
         return Growth("inconclusive")
+    if len(points) >= _SAMPLES and len(set(values)) == 1:  # most channels; this only saves time
+        return Growth("flat", since=last(points, _TAIL)[0].step, firm=True)
     growing = _growing(points, scale) if len(points) >= _FEW_SAMPLES else None
     return growing or (len(points) >= _SAMPLES and _level(points, scale)) or _undecided(points)
 
@@ -105,7 +107,7 @@ def _climbs(points: Points) -> Iterator[tuple[Climb | None, bool]]:
     # Under spikes or a short sawtooth. The lows hide the noise, so they never count as exact.
     if (floor := lows(window)) is not window and (found := climb(floor, noise(floor))):
         yield replace(found, exact=False), True
-    if ABOVE_NOISE * wobble >= rise(window):
+    if wobble and ABOVE_NOISE * wobble >= rise(window):
         yield drift(window), False
     # Beside one large allocation.
     if ABOVE_NOISE * largest_jump(window) > rise(window):
