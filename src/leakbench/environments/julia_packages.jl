@@ -127,6 +127,7 @@ function install(path)
     foreach(run_build_script, packages)
     # Or the workload's `using` would compile them, and be charged for it.
     Pkg.precompile(; strict=true)
+    Pkg.precompile(; strict=true)  # the first pass can leave an extension out of date
     write("mismatches.txt", cholmod_mismatch(project))
 end
 
