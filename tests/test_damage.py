@@ -28,8 +28,8 @@ class Builder:
         (folder / os.fsdecode(b"\xff")).touch()
 
 
-def use(cache, build, key="one"):
-    with cache.built(key, build) as folder:
+def use(cache, build, key="one", **options):
+    with cache.built(key, build, **options) as folder:
         return folder
 
 
@@ -99,16 +99,16 @@ def test_nor_from_a_run_of_the_version_that_took_no_lock(tmp_path):
 
 def test_a_depot_is_adopted_may_grow_and_is_never_deleted(tmp_path):
     cache, build = Cache(tmp_path), Builder()
-    folder = use(cache, build, "julia-one")
+    folder = use(cache, build, depot=True)
     (folder / MARKER).write_bytes(b"")
     (folder / "logs").mkdir()
     for text in ("used", "used again"):
         (folder / "logs/usage.toml").write_text(text)
         (folder / text).touch()
-        use(cache, build, "julia-one")
+        use(cache, build, depot=True)
     overwrite(folder / "lib/code.so")
     with pytest.raises(BuildError, match=r"lib/code\.so has changed\. Delete that folder"):
-        use(cache, build, "julia-one")
+        use(cache, build, depot=True)
     assert build.count == 1
     assert (folder / "used").exists()
 

@@ -52,20 +52,18 @@ class Cache:
         build: Callable[[Path], None],
         progress: Progress = SILENT,
         *,
-        depot: bool | None = None,
+        depot: bool = False,
     ) -> Iterator[Path]:
         """The folder for `key`, which `build` fills unless it is there, finished and unchanged.
 
         Built in place, as a conda prefix cannot be moved; only the marker makes it usable.
 
-        A `depot`, as any key that starts with "julia-" is by default, has no links into the
-        downloads, grows with use and takes long to make. So one without a manifest is adopted,
-        and a changed one is refused and left for the user to delete.
+        A `depot` has no links into the downloads, grows with use and takes long to make. So one
+        without a manifest is adopted, and a changed one is left for the user to delete.
         """
         if fault := _path_fault(str(self.root)):
             raise BuildError(f"the cache's path {fault}; set LEAKBENCH_CACHE to another folder.")
         folder, users = self._builds / key, self._locks / f"{key}.users"
-        depot = key.startswith("julia-") if depot is None else depot
         manifest = Manifest(folder, _DEPOT_SCRATCH if depot else ())
 
         def waiting() -> None:

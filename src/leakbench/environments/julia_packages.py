@@ -55,7 +55,7 @@ def julia_environment(lock: Lock, cache: Cache, progress: Progress) -> Iterator[
             seconds = _SECONDS + _SECONDS_PER_PACKAGE * len(lock.julia)
             _work("install", order, prefix, folder, seconds, progress)
 
-        with cache.built(key, build, progress) as folder:
+        with cache.built(key, build, progress, depot=True) as folder:
             variables = _within(prefix, folder) | {"JULIA_PKG_OFFLINE": "true"}
             # Julia writes only to the first depot, and a workload's home is thrown away.
             variables["JULIA_DEPOT_PATH"] = f"~/.julia:{variables['JULIA_DEPOT_PATH']}"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from leakbench.catalog.lock import MavenArtifact, digest
 from leakbench.environments import truststore
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, DamagedDownload
 from leakbench.errors import BuildError
 from leakbench.files import locked
 from leakbench.processes.supervised import run_tool
@@ -43,10 +43,9 @@ def jars(
                 jar = _downloaded(coordinate, cache)
                 if (found := _sha256(jar)) != artifact.sha256:
                     jar.unlink()
-                    raise BuildError(
+                    raise DamagedDownload(
                         f"{coordinate} has the sha256 {found}, and the lock says"
-                        f" {artifact.sha256}. The download was dropped; run again, and if this"
-                        " stays, check the mirror in ~/.m2/settings.xml."
+                        f" {artifact.sha256}. Check the mirror in ~/.m2/settings.xml."
                     )
                 _link(jar, folder / f"{coordinate.replace(':', '-')}.jar")
 
