@@ -6,6 +6,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import find, resident_only
@@ -154,6 +155,15 @@ def test_the_cause_is_named_before_its_effects(rates, resource, rate):
 def test_a_run_cut_short_cannot_show_that_nothing_grows():
     assert find(run_of("crashed")).verdict == "inconclusive"
     assert find(run_of("capped", heap=1000)).verdict == "growing"
+
+
+@pytest.mark.parametrize("shared", ["shm", "card"])
+def test_a_leak_is_not_cleared_by_what_another_program_frees(shared):
+    samples = [
+        replace(sample, **{shared: 16_384 * (sample.step % (0.8 * STEPS[-1]))})
+        for sample in run_of().samples
+    ]
+    assert find(Run(status="ok", samples=samples)).verdict == "inconclusive"
 
 
 def test_rss_alone_is_fragmentation_and_no_leak():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -57,6 +58,7 @@ _SOURCES: dict[Channel, _Source] = {
 }
 PARTS: tuple[Channel, ...] = ("heap", "mapped", "children", "files")  # of "memory"
 
+_MOSTLY = 3 / 4  # of the intervals; noise rises in half of them
 _TICK = 1000  # the clock's steps in a second
 # RSS beyond live bytes is worth a note from this size, and from this share of the process.
 _NOTABLE_BYTES, _NOTABLE_SHARE = 2e6, 0.05
@@ -137,7 +139,7 @@ def find(run: Run) -> Finding | None:
 
 def _find(samples: Sequence[Sample], cut_short: bool) -> Finding:
     growths = _growths(samples)
-    found = _decide(growths)
+    found = _decide(growths, samples)
     if cut_short and found.verdict != "growing":  # it cannot show that nothing grows
         return Finding(replace(growths["memory"], verdict="inconclusive", firm=False))
     return found
@@ -151,7 +153,7 @@ def _growths(samples: Sequence[Sample]) -> dict[Channel, Growth]:
     }
 
 
-def _decide(growths: dict[Channel, Growth]) -> Finding:
+def _decide(growths: dict[Channel, Growth], samples: Sequence[Sample]) -> Finding:
     addresses = growths["address_space"]
     for channel, growth in growths.items():
         if growth.verdict == "growing":
@@ -163,7 +165,8 @@ def _decide(growths: dict[Channel, Growth]) -> Finding:
     telling = {
         channel: growth
         for channel, growth in growths.items()
-        if not _SOURCES[channel].only_if_growing or (channel != "memory" and growth.low > 0)
+        if not _SOURCES[channel].only_if_growing
+        or (channel != "memory" and (growth.low > 0 or _mostly_rises(samples, channel)))
     }
     memory = growths["memory"]
     for channel, growth in telling.items():
@@ -178,6 +181,12 @@ def _decide(growths: dict[Channel, Growth]) -> Finding:
         since = max(growths[part].since for part in PARTS)
         memory = Growth("plateau" if rose else "flat", rate, low, high, since)
     return Finding(replace(memory, firm=all(growth.firm for growth in telling.values())))
+
+
+def _mostly_rises(samples: Sequence[Sample], channel: Channel) -> bool:
+    """Another program that frees a lot at once must not hide the workload's own growth."""
+    values = channel_series(samples, channel)[1]
+    return sum(after > before for before, after in pairwise(values)) > _MOSTLY * len(values)
 
 
 def resident_only(samples: Sequence[Sample]) -> int:
