@@ -61,10 +61,13 @@ def _print_notes(case: Case, measurements: Sequence[Measurement]) -> None:
         for note in (
             wording.why_no_answer(case, row),
             later and f"a later run failed, and did not replace this: {later.reason}",
-            row.substitutions and wording.substituted(row.substitutions),
         ):
             if isinstance(note, str):
                 notes.setdefault((row.variant, note), []).append(row.pin)
     for (variant, note), pins in notes.items():
         text = f"  {variant} at {', '.join(pins)}: {note}".replace("\n", "\n    ")
         out.print(text, style="yellow", soft_wrap=True)
+    # They belong to a pin's environment, which its variants share.
+    substituted = ((row.pin, *row.substitutions) for row in measurements if row.substitutions)
+    for pin, *texts in dict.fromkeys(substituted):
+        out.print(f"  {pin}: {wording.substituted(texts)}", style="yellow", soft_wrap=True)
