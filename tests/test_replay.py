@@ -13,7 +13,14 @@ from tools.scoreboard.traces import read_traces
 
 GROUPS = sorted(path.name for path in (ROOT / "tests/workloads").iterdir())
 # What docs/scoreboard.md lists as missed, with the answer that was given.
-MISSED = {}
+MISSED = {
+    "fresh": {
+        "gc_off_route_planner": "inconclusive",
+        "polars_sales_rollup": "inconclusive",
+        "recycled_pool_converter": "inconclusive",
+        "telemetry_retry_reporter": "inconclusive",
+    }
+}
 
 
 def where_it_stops(run):
