@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -60,6 +60,7 @@ def test_a_warm_up_that_fades_is_never_growing(rng, share):
 
 @seeded
 @given(randoms, st.integers(32, 1000), st.floats(0, 0.95))
+@example(random.Random(242499), 111, 0.5)
 def test_a_leak_beside_a_cache_never_reads_as_level(rng, rate, share):
     steps = noise.sample_steps(rng)
     growth = growth_of(lambda step: rate * step + 10**5 * min(step, share * steps[-1]), steps)

@@ -15,6 +15,7 @@ from leakbench.verdict.points import (
     rates,
     rise,
     slope,
+    slopes,
     span,
     trend,
     without_largest_jump,
@@ -124,7 +125,8 @@ def _level(points: Points, scale: Scale) -> Growth | None:
     if not still and not _housekeeping(tail, scale):
         shorter = (last(points, share) for share in (_SHORT_TAIL, _END))
         tail = next((t for t in shorter if _stopped_short(window, t) and not _rising(t, scale)), [])
-        if not tail:
+        # A leak beside the cache may gain too little in so few steps, but it gains in each.
+        if not tail or min(slopes(tail)) > scale.negligible:
             return None
     floor = lows(tail)
     rate, low, high = rates(floor)
