@@ -47,6 +47,8 @@ class Variant:
     setup_budget: float
     max_memory: int
     allocator: schema.Allocator
+    code: str = ""
+    limits: str = ""
 
     @property
     def stands_in(self) -> bool:
@@ -103,6 +105,11 @@ class Case:
         reported = VariantTable(role="reported", about="As reported.")
         tables = {REPORTED: reported} | self.spec.variants
         self.variants = {name: self._variant(name, table) for name, table in tables.items()}
+
+    @property
+    def library(self) -> str:
+        """The name that people know it by."""
+        return self.spec.library or self.spec.package
 
     def lock_path(self, pin: str, subfolder: str | None = None) -> Path:
         return self.folder / "locks" / (subfolder or "") / f"{pin}.toml"
@@ -189,6 +196,8 @@ class Case:
             setup_budget=table.setup_budget or spec.setup_budget,
             max_memory=max_memory,
             allocator=table.allocator or spec.allocator,
+            code=table.code.strip("\n"),
+            limits=table.limits,
         )
 
     def _check_pin_names(self, known: set[str]) -> None:

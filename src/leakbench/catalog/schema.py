@@ -36,6 +36,7 @@ class Metric(Table, frozen=True):
     about: str = ""
     counter: str = ""
     take: Literal["per_step", "last"] = "per_step"
+    note: str = ""
 
 
 class Problem(Table, frozen=True):
@@ -50,6 +51,8 @@ class Problem(Table, frozen=True):
 class VariantTable(Table, frozen=True):
     role: Role
     about: str
+    code: str = ""
+    limits: str = ""
     workload: str | None = None
     runtime: str | None = None
     steps: Steps | None = None
@@ -72,7 +75,11 @@ class CaseTable(Table, frozen=True):
     package: str
     steps: Steps
     problem: Problem
+    library: str = ""
+    aliases: list[str] = []
+    versions_of: str = ""
     report: Link = ""
+    symptom: str = ""
     trigger: str = ""
     cause: str = ""
     departs: str = ""
