@@ -148,6 +148,15 @@ def test_a_damaged_download_reaches_neither_a_first_build_nor_a_second(tmp_path,
     assert imported(cache, "toy") == "good"
 
 
+def test_a_damaged_copy_of_a_wheel_file_is_unpacked_again(tmp_path, index):
+    cache, wheel = Cache(tmp_path), tmp_path / "toy-1.0-py3-none-any.whl"
+    wheel.write_bytes(index.files[wheel.name])
+    assert imported(cache, str(wheel)) == "good"
+    [module] = cache.downloads("uv").glob("archive-*/*/toy.py")
+    overwrite(module)
+    assert imported(cache, str(wheel), "other") == "good"
+
+
 def test_a_whole_download_is_not_fetched_again(tmp_path, index):
     cache = Cache(tmp_path)
     imported(cache, "toy")

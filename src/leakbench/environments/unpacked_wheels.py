@@ -92,3 +92,7 @@ def _drop(wheel: Path) -> None:
     except FileNotFoundError:  # another run was first
         return
     shutil.rmtree(aside, ignore_errors=True)
+    # For a wheel that came from a file, uv would follow its note to the folder that is gone.
+    for link in wheel.parents[1].glob("wheels-v*/*/*/*/*"):
+        if link.is_symlink() and link.readlink().name == wheel.name:
+            link.with_name(f"{link.name}.rev").unlink(missing_ok=True)
