@@ -19,6 +19,7 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import BuildError, NoHardware, Unreachable
 from leakbench.measuring.gpu import Gpu, open_gpu
+from leakbench.measuring.page_cache import read_libraries
 from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.runtimes.python import python_launch
 from leakbench.measuring.schedules import Schedule
@@ -64,6 +65,8 @@ def measure(
                 cuda = _cuda_variables(gpu, cache) if gpu else {"CUDA_VISIBLE_DEVICES": "-1"}
                 workload = replace(workload, env={**workload.env, **cuda})
             launch = stack.enter_context(_prepared(environment, workload, cache, progress))
+            if isinstance(environment, Lock) and launch.prefix:
+                read_libraries(launch.prefix)
             run = _run(launch, workload, schedule, limits, gpu, progress)
             if workload.gpu and run.status == "ok" and not any(one.gpu for one in run.samples):
                 raise NoHardware(_NOT_ON_GPU)

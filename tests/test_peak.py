@@ -1,0 +1,44 @@
+"""The peak does not depend on what ran before."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from leakbench.catalog.lock import read_lock
+from leakbench.environments.build import environment
+from leakbench.environments.cache import Cache
+from leakbench.measuring.entry import measure
+from leakbench.measuring.schedules import FixedSchedule
+from leakbench.measuring.workload import Limits, Workload
+from leakbench.processes.supervised import run_tool
+
+
+def test_a_first_import_compiles_nothing(tmp_path):
+    """If it did, the first run's peak would be a sixth above the second's."""
+    lock = read_lock(ROOT / "cases/msgpack-unpacker-py312/locks/1.0.8.toml")
+    with environment(lock, Cache(tmp_path)) as prefix:
+
+        def compiled():
+            return {path: path.stat().st_ino for path in prefix.rglob("*.pyc")}
+
+        before = compiled()
+        run_tool([prefix / "bin/python", "-c", "import asyncio, msgpack"], {}, prefix, what="it")
+        assert compiled() == before
+
+
+def test_the_peak_is_the_same_after_the_libraries_have_left_the_page_cache(tmp_path):
+    lock = read_lock(ROOT / "cases/msgpack-unpacker-py312/locks/1.0.8.toml")
+    cache, file = Cache(tmp_path / "cache"), tmp_path / "workload.py"
+    file.write_text("import sqlite3, ssl\ndef setup(): pass\ndef step(state): pass\n")
+
+    def peak():
+        return measure(lock, Workload(file), FixedSchedule(16), Limits(30, 10**9), cache).run.peak
+
+    first = peak()
+    for path in filter(Path.is_file, [*cache.root.rglob("*.so*"), *cache.root.rglob("python3*")]):
+        with path.open("rb") as stream:
+            os.fsync(stream)
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    assert peak() == pytest.approx(first, rel=0.05)
