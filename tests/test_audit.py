@@ -11,7 +11,7 @@ from leakbench.results.store import Store
 from leakbench.tasks.audit.findings import audit
 from leakbench.tasks.audit.sources import read_inventory
 
-FOUND, CLEAR, UNKNOWN = "found", "clear", "unknown"
+FOUND, POSSIBLE, CLEAR, UNKNOWN = "found", "possible", "clear", "unknown"
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,9 @@ def run(lines, python=None, results=None):
 
 
 def outcome(result):
-    return FOUND if result.findings else UNKNOWN if result.unchecked else CLEAR
+    if result.findings or result.possible:
+        return FOUND if result.findings else POSSIBLE
+    return UNKNOWN if result.unchecked else CLEAR
 
 
 def copy_case(name):
@@ -71,6 +73,62 @@ def copy_traces(name, machine="reference"):
 )
 def test_who_is_affected(lines, python, expected):
     assert outcome(run(lines, python)) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "python", "expected"),
+    [
+        ("pytorch-forecasting~=1.4.0", None, FOUND),  # 1.5.0 follows on
+        ("pytorch-forecasting~=1.4", None, POSSIBLE),
+        ("pytorch-forecasting>=1.4.1,<1.5", None, UNKNOWN),
+        ("pytorch-forecasting>1.4.0,<1.5", None, UNKNOWN),
+        ("pandas==1.2.*", None, FOUND),  # holds no pin, and lies between two that leak
+        ("pandas>1.1.0,<1.1.4", None, FOUND),
+        ("pandas>=1.1,<1.4", None, FOUND),
+        ("pandas>=1.1,<=1.4", None, POSSIBLE),
+        ("pandas", None, POSSIBLE),
+        ("pandas>=1.4", None, CLEAR),
+        ("pandas>999", None, CLEAR),
+        ("pandas==1.3.5,==1.4.0", None, UNKNOWN),
+        ("pandas>=1.1 & pandas<1.4", None, FOUND),
+        ("pandas>=1.1 & pandas==1.4.0", None, CLEAR),
+        ("pandas>=1.1 & pandas==1.4.0; os_name == 'nt'", None, POSSIBLE),
+        ("numpy<2.4", None, CLEAR),
+        ("numpy>=2,!=2.4.0", None, CLEAR),
+        ("numpy==2.4.*", None, POSSIBLE),
+        ("numpy>=2.4,<2.4.1", None, FOUND),
+        ("shapely<1.8", None, POSSIBLE),  # reaches below the oldest pin
+        ("shapely<1.7", None, UNKNOWN),
+        ("msgpack>=1.0.6,<1.0.8", "3.12", FOUND),
+        ("msgpack>=1.0.6,<1.0.8", None, UNKNOWN),
+        ("msgpack>=1", None, POSSIBLE),
+        ("msgpack>=1", "3.11", CLEAR),
+        ("gpflow>=2.9 & tensorflow>=2.14", None, FOUND),  # no fix is known
+        ("gpflow>=99 & tensorflow>=2.14", None, UNKNOWN),
+        ("gpflow==2.9.0 & tensorflow>=2.10", None, UNKNOWN),
+    ],
+)
+def test_which_ranges_are_affected(lines, python, expected):
+    assert outcome(run(lines, python)) == expected
+
+
+def test_a_range_that_reaches_into_unmeasured_releases_is_only_possible():
+    case = copy_case("tfa-cutout-xla")
+    (case / "locks/0.19.0.toml").unlink()
+    (case / "case.toml").write_text((case / "case.toml").read_text().replace("0.19.0", "0.18.0"))
+    assert outcome(run("tensorflow-addons>=0.17.1,<0.20")) == POSSIBLE
+
+
+def test_a_possible_leak_is_never_a_clean_answer(project):
+    (project.folder / "r.txt").write_text("pandas>=1.2\nflask==3.0.0\n")
+    answer = project.json("audit", "r.txt", "--strict", code=3)
+    (possible,) = answer["possible"]
+    assert (possible["version"], possible["fixed"]) == (">=1.2", "1.4.0")
+    assert [item["text"] for item in answer["unchecked"]] == ["pandas>=1.2"]
+    assert (answer["checked"], answer["packages"], answer["with_case"]) == (1, 2, 1)
+    text = project.leakbench("audit", "r.txt").stdout
+    assert "Not settled for 2 packages of r.txt: 1 possible," in text
+    assert "1 of 2 packages has a case" in text
 
 
 def test_measured_is_kept_apart_from_between():

@@ -115,13 +115,9 @@ def test_spellings_of_a_line(line):
 @pytest.mark.parametrize(
     "line",
     [
-        "pandas",
-        "pandas>=1.1",
-        "pandas==1.3.*",
         "pandas=1.3.5",
         "pandas 1.3.5",
         "pandas===banana",
-        "pandas==1.3.5,==1.4.0",
         "pandas @ https://me:secret@files.example/pandas.whl",
         "-e ../pandas",
         "-r missing.txt",
@@ -131,7 +127,7 @@ def test_spellings_of_a_line(line):
     ],
     ids=lambda line: line[:30],
 )
-def test_what_is_not_a_pinned_version_is_listed(line):
+def test_what_names_no_release_is_listed(line):
     inventory = read(f"{CLEAN}{line}\n")
     (listed,) = inventory.unchecked
     assert (versions(inventory), listed.source) == (VERSIONS, "input:3")

@@ -47,10 +47,10 @@ def command(
         console.print_json(found)
     else:
         report.print_audit(found, source)
-    if not inventory.entries:
+    if not found.checked and not found.findings:
         console.warn(f"{source} pins no version, so nothing was checked.")
     for message in found.damaged:
         console.warn(message)
     if found.findings or found.damaged:
         return EXIT_FOUND if found.findings else EXIT_BAD_INPUT
-    return EXIT_NO_ANSWER if not inventory.entries or (strict and found.unchecked) else 0
+    return EXIT_NO_ANSWER if not found.checked or (strict and found.unchecked) else 0

@@ -1,15 +1,18 @@
 """What `audit` prints."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from leakbench import wording
 from leakbench.reporters.terminal.console import out
-from leakbench.tasks.audit.findings import Audit, Finding
+from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding
 from leakbench.text import counted, printable
 
 _HEADINGS = {
     "measured": "Measured at your version",
     "between": "Between two versions that leak (not measured at yours)",
+    "range": "In a range whose known versions all leak",
 }
 
 
@@ -19,30 +22,52 @@ def print_audit(audit: Audit, source: str) -> None:
             out.print(heading, style="bold")
             for finding in findings:
                 _print_finding(finding)
-    if audit.unchecked:
+    if audit.possible:
+        out.print("Possible: the range allows a version that leaks", style="bold")
+        for finding in audit.possible:
+            _print_possible(finding)
+    unchecked = [item for item in audit.unchecked if not item.reason.startswith(MAY_LEAK)]
+    if unchecked:
         out.print("Not checked", style="bold")
         # Past rich, which takes seconds over thousands of lines.
-        lines = (f"  {item.source}: {item.text}: {item.reason}\n" for item in audit.unchecked)
+        lines = (f"  {item.source}: {item.text}: {item.reason}\n" for item in unchecked)
         out.file.write(printable("".join(lines)) + "\n")
-    packages = f"{counted(audit.checked, 'package')} of {source}"
-    rest = f"{len(audit.unchecked):,} not checked"
+    out.print(f"{_summary(audit, source, len(unchecked))}.{_coverage(audit)}", soft_wrap=True)
+
+
+def _summary(audit: Audit, source: str, unchecked: int) -> str:
+    packages = f"{counted(audit.packages, 'package')} of {source}"
+    counts = ((len(audit.possible), "possible"), (unchecked, "not checked"))
+    rest = ", ".join(f"{count:,} {what}" for count, what in counts if count)
     if audit.findings:
         found = f"{counted(len(audit.findings), 'known leak')} in {packages}"
-        summary = f"{found}; {rest}" if audit.unchecked else found
-    elif audit.unchecked:
-        summary = f"Not settled for {packages}: {rest}, and nothing else has a finding"
-    else:
-        summary = (
-            f"No known leak in {packages}" if audit.checked else f"Nothing checked in {source}"
-        )
-    out.print(f"{summary}.", soft_wrap=True)
+        return f"{found}; {rest}" if rest else found
+    if rest and audit.packages:
+        return f"Not settled for {packages}: {rest}, and nothing else has a finding"
+    return f"No known leak in {packages}" if audit.checked else f"Nothing checked in {source}"
+
+
+def _coverage(audit: Audit) -> str:
+    if not audit.packages:
+        return ""
+    have = "has" if audit.with_case == 1 else "have"
+    others = "; leakbench knows nothing of the rest" * (audit.with_case < audit.packages)
+    return f"\n{audit.with_case:,} of {counted(audit.packages, 'package')} {have} a case{others}."
+
+
+def _print_possible(finding: Finding) -> None:
+    rows = [
+        ("leaks at", wording.listed(finding.measured_at)),
+        ("only with", "; ".join(finding.conditions)),
+        ("fixed in", finding.fixed or "no measured version"),
+    ]
+    _print_rows(finding, "bold yellow", rows)
 
 
 def _print_finding(finding: Finding) -> None:
-    name = (f"{finding.package} {finding.version}", "bold red")
-    out.print(Text.assemble("  ", name, f": {finding.title}"), soft_wrap=True)
+    ends = dict.fromkeys((finding.measured_at[0], finding.measured_at[-1]))
     rows = [
-        ("rate", f"{finding.rate}, at {' and '.join(finding.measured_at)}"),
+        ("rate", f"{finding.rate}, at {' and '.join(ends)}"),
         ("measured on", " and ".join(finding.machines)),
         ("trigger", finding.trigger),
         ("only with", "; ".join(finding.conditions)),
@@ -54,7 +79,13 @@ def _print_finding(finding: Finding) -> None:
         ),
         ("workaround", "" if finding.workarounds else "none measured"),
         ("report", finding.report),
-        ("details", f"leakbench show {finding.case}"),
     ]
+    _print_rows(finding, "bold red", rows)
+
+
+def _print_rows(finding: Finding, style: str, rows: Sequence[tuple[str, str | None]]) -> None:
+    name = f"{finding.package} {finding.version or '(any version)'}"
+    out.print(Text.assemble("  ", (name, style), f": {finding.title}"), soft_wrap=True)
+    rows = [*rows, ("details", f"leakbench show {finding.case}")]
     lines = [f"    {label:<13}{text}" for label, text in rows if text]
     out.print("\n".join(lines) + "\n", soft_wrap=True)

@@ -42,6 +42,16 @@ class Evidence:
     commits: list[Culprit]
 
 
+def is_python_case(case: Case) -> bool:
+    """A Scala or Julia library can share its name with a Python package."""
+    reported = case.variants[REPORTED]
+    return reported.workload.suffix == ".py" and reported.runtime in (None, "python")
+
+
+def is_python_leak(case: Case) -> bool:
+    return is_python_case(case) and case.spec.problem.kind == "leak"
+
+
 def gather(account: Account) -> Evidence:
     case = account.case
     tracks = [track for track in account.tracks.values() if _is_report(case, track.variant)]

@@ -8,15 +8,20 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from leakbench import wording
-from leakbench.catalog import REPORTED, Case, Catalog
+from leakbench.catalog import Case, Catalog
 from leakbench.catalog.case import RETAINED
 from leakbench.errors import LeakbenchError
 from leakbench.results.account import account_of
 from leakbench.results.culprits import Culprit
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
-from leakbench.tasks.audit.evidence import Evidence, Point, gather
-from leakbench.tasks.audit.inventory import Entry, Inventory, Unchecked
+from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_case, is_python_leak
+from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Unchecked
+from leakbench.tasks.audit.ranges import leaks_at, leaks_in, neighbours
+
+MAY_LEAK = "allows a version that leaks"
+
+Basis = Literal["measured", "between", "range", "possible"]
 
 
 class Workaround(Struct, frozen=True):
@@ -32,7 +37,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     version: str
     source: str
     title: str
-    basis: Literal["measured", "between"]
+    basis: Basis
     measured_at: list[str]
     rate: str
     machines: list[str]
@@ -45,70 +50,95 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 class Audit(Struct, kw_only=True):
-    checked: int
+    checked: int = 0
+    packages: int = 0
+    with_case: int = 0
     findings: list[Finding] = []
+    possible: list[Finding] = []  # each is in `unchecked` too, which holds all that is not settled
     unchecked: list[Unchecked] = []
-    damaged: list[str] = []  # a message for each case or result that could not be read
+    damaged: list[str] = []  # a message for each input, case or result that could not be read
 
 
 def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
-    entries = inventory.entries
-    result = Audit(checked=len({(e.name, e.public) for e in entries}))
+    result = Audit(damaged=list(inventory.damaged))
+    listed = list(dict.fromkeys([*inventory.entries, *inventory.python_entries]))
+    covered: set[str] = set()
+    unsettled: set[tuple[str, str]] = set()
     for name in sorted(set(catalog.names) - set(catalog.commit_names)):
         try:
             case = catalog.case(name)
-            package = canonicalize_name(case.spec.package)
-            if (own := [e for e in entries if e.name == package]) and _is_python_leak(case):
+            if not is_python_case(case):
+                continue
+            package = family(canonicalize_name(case.spec.package))
+            covered.add(package)
+            if (own := [e for e in listed if family(e.name) == package]) and is_python_leak(case):
                 evidence = gather(account_of(case, store))
-                for outcome in _outcomes(own, evidence, inventory):
-                    if isinstance(outcome, Finding):
-                        result.findings.append(outcome)
-                    else:
-                        result.unchecked.append(outcome)
+                for entry, outcome in _outcomes(own, evidence, inventory):
+                    if not _record(result, entry, outcome):
+                        unsettled.add((entry.name, entry.version))
         except LeakbenchError as error:  # one faulty case must not hide the others' findings
             result.unchecked.append(Unchecked(name, f"the case {name}", str(error)))
             result.damaged.append(str(error))
     result.damaged += store.damaged.values()
-    result.unchecked += inventory.unchecked
+    entries = listed if PYTHON in covered else inventory.entries
+    ranges = [entry for entry in entries if entry.allowed]
+    result.unchecked += [
+        *(e.unchecked(NOT_PINNED) for e in ranges if family(e.name) not in {*covered, PYTHON}),
+        *(item for name, item in inventory.incomparable.items() if family(name) in covered),
+        *inventory.unchecked,
+    ]
+    # The interpreter alone does not make an input of which nothing was read a checked one.
+    pinned = {(e.name, e.public) for e in inventory.entries if not e.allowed}
+    judged = {
+        (e.name, e.version) for e in inventory.entries if e.allowed and family(e.name) in covered
+    }
+    result.checked = len(pinned) + len(judged - unsettled)
+    names = {*(entry.name for entry in entries), *inventory.incomparable}
+    result.packages = len(names)
+    result.with_case = sum(family(name) in covered for name in names)
     return result
 
 
-def _is_python_leak(case: Case) -> bool:
-    """A Scala or Julia library can share its name with a Python package."""
-    reported = case.variants[REPORTED]
-    python = reported.workload.suffix == ".py" and reported.runtime in (None, "python")
-    return python and case.spec.problem.kind == "leak"
+def _record(result: Audit, entry: Entry, outcome: Finding | Unchecked) -> bool:
+    """Whether that settles the entry."""
+    if isinstance(outcome, Unchecked):
+        result.unchecked.append(outcome)
+    elif outcome.basis == "possible":
+        result.possible.append(outcome)
+        result.unchecked.append(entry.unchecked(f"{MAY_LEAK} ({outcome.case})"))
+    else:
+        result.findings.append(outcome)
+        return True
+    return False
 
 
 def _outcomes(
     entries: Sequence[Entry], evidence: Evidence, inventory: Inventory
-) -> list[Finding | Unchecked]:
-    """One for each version, however often it is listed."""
-    outcomes: dict[Version, Finding | Unchecked] = {}
+) -> list[tuple[Entry, Finding | Unchecked]]:
+    """One for each version or range, however often it is listed."""
+    outcomes: dict[Version | str, tuple[Entry, Finding | Unchecked]] = {}
     distinct: dict[tuple[str, str], Entry] = {}
     for entry in entries:
         distinct.setdefault((entry.version, entry.marker), entry)
     for entry in distinct.values():
-        settled = isinstance(outcomes.get(entry.public), Finding)
+        key = entry.version if entry.allowed else entry.public
+        settled = key in outcomes and isinstance(outcomes[key][1], Finding)
         if not settled and (outcome := _judge(entry, evidence, inventory)):
-            outcomes[entry.public] = outcome
+            outcomes[key] = entry, outcome
     return list(outcomes.values())
 
 
 def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | Unchecked | None:
-    name, version = evidence.case.name, entry.public
-    answered = [point for point in evidence.points if point.leaks is not None]
-    if not answered:
-        reasons = dict.fromkeys(map(_why_open, evidence.points))
+    name, points = evidence.case.name, evidence.points
+    if all(point.leaks is None for point in points):
+        reasons = dict.fromkeys(map(_why_open, points))
         why = f" ({'; '.join(reasons)})" if reasons else ""
         return entry.unchecked(f"{name} has no current measurement{why}; run: leakbench run {name}")
-    around = _around(answered, version)
-    inside = [point.leaks for point in around] == [True, True] or (
-        bool(around[0].leaks) and around[0].version == version
-    )
-    if not inside:  # then a pin without an answer is no less a neighbour than one with
-        around = _around(evidence.points, version)
-    if all(point.leaks is False for point in around):
+    if entry.allowed:
+        answers = leaks_in(points, entry.allowed)
+    else:
+        answers = {entry.public: leaks_at(points, entry.public)}
+    if set(answers.values()) == {False}:
         return None
     pythons = entry.installed_on(inventory.pythons)
     if not pythons:
@@ -116,11 +146,12 @@ def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | 
     states = {_state(condition, inventory, pythons) for condition in evidence.conditions}
     if False in states and True not in states:
         return None
-    if not inside:
-        known = " and ".join(map(_said, around))
-        pinned = around[0].version == version
-        lack = "has no answer" if pinned else "was not measured"
-        return entry.unchecked(f"{name} {lack} at this version; {known}")
+    leaking = [version for version, answer in answers.items() if answer]
+    if not leaking:
+        unknown = [version for version, answer in answers.items() if answer is None]
+        return entry.unchecked(f"{name} {_gap(entry, points, unknown)}")
+    if len(leaking) < len(answers):
+        return _finding(entry, evidence, leaking, certain=False)
     doubts = [c for c in evidence.doubts if _state(c, inventory, pythons) is False]
     if doubts:
         needs = " and ".join(map(str, doubts))
@@ -129,14 +160,16 @@ def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | 
         needs = " and ".join(map(str, evidence.conditions))
         hint = "; give --python X.Y" if any(c.name == PYTHON for c in evidence.conditions) else ""
         return entry.unchecked(f"{name} leaks with {needs}, which is not settled here{hint}")
-    return _finding(entry, evidence, around)
+    return _finding(entry, evidence, leaking, certain=True)
 
 
-def _around(points: Sequence[Point], version: Version) -> list[Point]:
-    """The point at `version`, or else the nearest on each side that has one."""
-    below = [point for point in points if point.version <= version][-1:]
-    above = [point for point in points if point.version > version][:1]
-    return below if below and below[0].version == version else below + above
+def _gap(entry: Entry, points: Sequence[Point], unknown: Sequence[Version]) -> str:
+    if not unknown:
+        return "was measured at no version in this range"
+    near = neighbours(points, unknown[0])
+    lack = "has no answer" if near[0].version == unknown[0] else "was not measured"
+    where = "for part of this range" if entry.allowed else "at this version"
+    return f"{lack} {where}; {' and '.join(map(_said, near))}"
 
 
 def _said(point: Point) -> str:
@@ -155,27 +188,33 @@ def _state(condition: Condition, inventory: Inventory, pythons: tuple[Version, .
     if condition.name == PYTHON:
         answers = set(map(condition.holds, pythons))
         return answers.pop() if len(answers) == 1 else None
-    answers = {
-        condition.holds(entry.public)
-        for entry in inventory.entries
-        if family(entry.name) == condition.name and entry.installed_on(pythons)
-    }
-    return True if True in answers else False if answers == {False} else None
+    states = set()
+    for entry in inventory.entries:
+        if family(entry.name) == condition.name and entry.installed_on(pythons):
+            answers = set(map(condition.holds, entry.samples([condition.edge, condition.clean])))
+            states.add(answers.pop() if len(answers) == 1 else None)
+    return True if True in states else False if states == {False} else None
 
 
-def _finding(entry: Entry, evidence: Evidence, around: Sequence[Point]) -> Finding:
-    case = evidence.case
-    fixes = (p.version for p in evidence.points if p.version > entry.public and p.leaks is False)
-    fixed = next(fixes, None)
+def _finding(
+    entry: Entry, evidence: Evidence, leaking: Sequence[Version], certain: bool
+) -> Finding:
+    case, points = evidence.case, evidence.points
+    fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
+    around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
+    basis: Basis = "measured" if len(around) == 1 else "between"
+    if entry.allowed:
+        basis = "range" if certain else "possible"
+    rates = (_rate(case, point) for point in (around[0], around[-1]))
     return Finding(
         case=case.name,
         package=entry.name,
         version=entry.version,
         source=entry.source,
         title=case.spec.title,
-        basis="measured" if len(around) == 1 else "between",
+        basis=basis,
         measured_at=[str(point.version) for point in around],
-        rate=" and ".join(dict.fromkeys(_rate(case, point) for point in around)),
+        rate=" and ".join(dict.fromkeys(rates)),
         machines=list(dict.fromkeys(filter(None, (point.cell.machine for point in around)))),
         trigger=case.spec.trigger,
         conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],

@@ -1,16 +1,28 @@
 """The versions to audit, wherever they were read from."""
 
+import contextlib
 import re
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from msgspec import Struct
 from packaging.markers import Marker
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
+
+from leakbench.tasks.audit.conditions import PYTHON
+from leakbench.tasks.audit.ranges import Range
+
+NOT_PINNED = "is not pinned to one version with =="
+NOT_A_RELEASE = "comes from a repository, a folder or an address, not a release"
+NOT_READABLE = "is not readable"
+NOT_COMPARABLE = "is not a version that can be compared"
 
 # What a file may be installed on when it does not say.
 ANY_PYTHON = tuple(Version(f"3.{minor}") for minor in range(6, 30))
+# Each range is held against every other of its package, and their alternatives multiply.
+_MOST_COMBINED = 64
 
 _SYSTEMS = [
     {"sys_platform": platform, "platform_system": system, "os_name": os, "platform_machine": cpu}
@@ -33,18 +45,27 @@ class Unchecked(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Entry:
+    """One version of a package, or with `allowed` a range of them."""
+
     name: str
-    version: str  # as written
+    version: str  # as written; or the range in pip's notation, which is empty for any version
     source: str
     marker: str = ""
+    allowed: Range | None = None
+    group: str = ""  # an extra or the like, which is not always installed
 
     @property
     def public(self) -> Version:
         """Without a local part: 2.4.0+cpu is built from the source of 2.4.0."""
         return Version(Version(self.version).public)
 
+    def samples(self, landmarks: Iterable[Version]) -> list[Version]:
+        return self.allowed.samples(landmarks) if self.allowed else [self.public]
+
     def unchecked(self, reason: str) -> Unchecked:
-        return Unchecked(self.source, f"{self.name}=={self.version}", reason)
+        return Unchecked(
+            self.source, f"{self.name}{'' if self.allowed else '=='}{self.version}", reason
+        )
 
     def installed_on(self, pythons: tuple[Version, ...]) -> tuple[Version, ...]:
         """Those of `pythons` on which some system installs it; a file is often for another."""
@@ -57,41 +78,93 @@ class Entry:
             return pythons
 
 
+def entry_of(name: str, allowed: Range, source: str, marker: str = "", group: str = "") -> Entry:
+    """A range that names its one version, such as >=1,==1.9.0, is that version."""
+    name = canonicalize_name(name)
+    first, *others = allowed.alternatives
+    exact = {i.version for i in first if i.operator in ("==", "===") and "*" not in i.version}
+    if len(exact) == 1 and not others:
+        return Entry(name, exact.pop(), source, marker, group=group)
+    return Entry(name, str(allowed), source, marker, allowed, group)
+
+
 @dataclass
 class Inventory:
     source: str
     entries: list[Entry] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
-    pythons: tuple[Version, ...] = ANY_PYTHON
+    # The interpreter, where the input speaks of it other than as a package.
+    interpreters: list[Entry] = field(default_factory=list)
+    # By package, what matters only if it has a case: conda's C libraries have versions like 9e.
+    incomparable: dict[str, Unchecked] = field(default_factory=dict)
+    damaged: list[str] = field(default_factory=list)
+
+    @property
+    def python_entries(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.name == PYTHON] or self.interpreters
+
+    @property
+    def pythons(self) -> tuple[Version, ...]:
+        """The X.Y that it may be installed on."""
+        versions = (v for entry in self.python_entries for v in entry.samples(ANY_PYTHON))
+        series = {Version(f"{version.major}.{version.minor}") for version in versions}
+        return tuple(python for python in ANY_PYTHON if python in series) or ANY_PYTHON
 
     def add(self, name: object, version: object, source: str, marker: str = "") -> None:
         if not isinstance(name, str) or not name:
             self.skip(source, str(version or ""), "has no name")
         elif not isinstance(version, str):
             self.skip(source, name, "has no version")
+        elif is_version(version):
+            self.entries.append(Entry(canonicalize_name(name), str(version), source, marker))
         else:
-            try:
-                Version(version)
-            except (InvalidVersion, ValueError):
-                self.skip(source, f"{name}=={version}", "is not a version that can be compared")
-            else:
-                self.entries.append(Entry(canonicalize_name(name), version, source, marker))
+            self.skip(source, f"{name}=={version}", NOT_COMPARABLE)
 
     def skip(self, source: str, text: str, reason: str) -> None:
         shown = re.sub(r"//[^/\s]*@", "//", text[:500])  # a URL's password
         shown = "".join(letter if letter.isprintable() else "?" for letter in shown)
         self.unchecked.append(Unchecked(source, shown[:200], reason))
 
-    def require_python(self, specifiers: object) -> None:
-        try:
-            allowed = SpecifierSet(specifiers if isinstance(specifiers, str) else "")
-        except InvalidSpecifier:
-            return  # Poetry's ^3.9: any Python is the safe reading
-        named = {Version(f"3.{minor}") for minor in re.findall(r"==\s*3\.(\d+)", str(allowed))}
-        self.pythons = (
-            tuple(p for p in ANY_PYTHON if p in named or any(allowed.filter(_patches(p))))
-            or ANY_PYTHON
-        )
+    def require_python(self, specifiers: object, source: str) -> None:
+        """In pip's notation. If it cannot be read, any Python is the safe reading."""
+        if isinstance(specifiers, str) and specifiers:
+            with contextlib.suppress(ValueError):
+                self.interpreters.append(entry_of(PYTHON, Range.parse(specifiers), source))
+
+    def run_on(self, python: str, source: str) -> None:
+        """X.Y.Z, or X.Y for any of its patch releases."""
+        self.require_python(f"=={python}" + ".*" * (python.count(".") < 2), source)
+
+    def narrow(self, limits: Iterable[Entry] = ()) -> None:
+        """Cut each range down by whatever else is always asked of its package along with it."""
+        asked = defaultdict(list)
+        for entry in (*self.entries, *limits):
+            asked[entry.name].append(entry)
+        own, narrowed = set(self.entries), []
+        for entry in self.entries:
+            narrowed += _narrowed(entry, asked[entry.name][:_MOST_COMBINED], own)
+        self.entries = list(dict.fromkeys(narrowed))
+
+
+def _narrowed(entry: Entry, others: list[Entry], own: set[Entry]) -> list[Entry]:
+    if not (allowed := entry.allowed):
+        return [entry]
+    for other in others:
+        if other.marker in ("", entry.marker) and other.group in ("", entry.group):
+            if not other.allowed:
+                return [] if other in own else [replace(other, marker=entry.marker)]
+            ways = len(allowed.alternatives) * len(other.allowed.alternatives)
+            if other.allowed != entry.allowed and ways <= _MOST_COMBINED:
+                allowed &= other.allowed
+    return [replace(entry, version=str(allowed), allowed=allowed)]
+
+
+def is_version(text: str) -> bool:
+    try:
+        Version(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _patches(python: Version) -> tuple[str, str]:

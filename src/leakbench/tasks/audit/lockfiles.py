@@ -34,7 +34,7 @@ def read_lock_file(path: Path, text: str) -> Inventory:
         key, pythons = "package", table.get("requires-python")
     else:
         raise LeakbenchError(f"{path}: holds no locked versions; {_KNOWN}.")
-    inventory.require_python(pythons)
+    inventory.require_python(pythons, str(path))
     packages = table.get(key, [])
     if not isinstance(packages, list) or not all(isinstance(item, dict) for item in packages):
         raise LeakbenchError(f"{path}: '{key}' is not a list of packages; {_KNOWN}.")

@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from leakbench.errors import LeakbenchError
-from leakbench.tasks.audit.inventory import Inventory
+from leakbench.tasks.audit.inventory import NOT_COMPARABLE, Inventory, entry_of
+from leakbench.tasks.audit.ranges import Range
 from leakbench.tasks.audit.text import Reader
 
 MAX_REQUIREMENTS = 10_000
@@ -38,7 +37,6 @@ class _Walk:
         self._reader = reader
         self._seen: set[tuple[str, bool]] = set()
         self._count = 0
-        self._unpinned: list[tuple[Requirement, str, str]] = []
         self._constraints = Inventory("")
 
     def file(self, path: Path, text: str, parents: tuple[Path, ...], constraints: bool) -> None:
@@ -59,21 +57,12 @@ class _Walk:
     def finish(self) -> Inventory:
         """A constraint gives its version to a requirement that has none."""
         inventory = self._inventory
-        limits = defaultdict(list)
-        for entry in self._constraints.entries:
-            limits[entry.name].append(entry)
+        inventory.narrow(self._constraints.entries)
         named = {entry.name for entry in inventory.entries}
-        for requirement, line, source in self._unpinned:
-            name = canonicalize_name(requirement.name)
-            if name not in limits:
-                inventory.skip(source, line, "is not pinned to one version with ==")
-            elif name not in named:
-                inventory.entries += limits[name]
-                named.add(name)
         inventory.unchecked += [
             entry.unchecked("is only a constraint, so it may not be installed")
             for entry in self._constraints.entries
-            if entry.name not in named
+            if entry.name not in named and not entry.allowed
         ]
         return inventory
 
@@ -114,16 +103,15 @@ class _Walk:
             reason = "is a path or an address, not a release" if located else "is not readable"
             self._inventory.skip(source, line, reason)
             return
-        exact = [
-            item.version
-            for item in requirement.specifier
-            if item.operator in ("==", "===") and not item.version.endswith("*")
-        ]
-        if len(exact) == 1:
-            into = self._constraints if constraint else self._inventory
-            into.add(requirement.name, exact[0], source, str(requirement.marker or ""))
-        elif not constraint:
-            self._unpinned.append((requirement, line, source))
+        try:
+            allowed = Range.parse(str(requirement.specifier))
+        except ValueError:
+            self._inventory.skip(source, line, NOT_COMPARABLE)
+            return
+        into = self._constraints if constraint else self._inventory
+        into.entries.append(
+            entry_of(requirement.name, allowed, source, str(requirement.marker or ""))
+        )
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
 from leakbench.errors import LeakbenchError
+from leakbench.tasks.audit.conditions import PYTHON
 from leakbench.tasks.audit.inventory import Inventory
 from leakbench.tasks.audit.lockfiles import is_lock, read_lock_file
 from leakbench.tasks.audit.requirements import read_requirements
@@ -19,7 +19,7 @@ def read_inventory(path: Path | None, python: str | None = None) -> Inventory:
     """A file, an environment's folder, or without either the running environment."""
     if path is None:
         inventory = _installed(sys.prefix, sys.path)
-        inventory.pythons = (Version(f"3.{sys.version_info.minor}"),)
+        inventory.run_on(".".join(map(str, sys.version_info[:3])), sys.prefix)
     elif path.is_dir():
         inventory = _environment(path)
     else:
@@ -28,9 +28,11 @@ def read_inventory(path: Path | None, python: str | None = None) -> Inventory:
         locked = is_lock(path, text)
         inventory = read_lock_file(path, text) if locked else read_requirements(path, text, reader)
     if python is not None:
-        if not (minor := re.fullmatch(r"(3\.\d{1,2})(\.\d+)?", python)):
+        if not re.fullmatch(r"3\.\d{1,2}(\.\d+)?", python):
             raise LeakbenchError(f"'{python}' is not a Python version; write it like 3.12")
-        inventory.pythons = (Version(minor[1]),)
+        inventory.entries = [entry for entry in inventory.entries if entry.name != PYTHON]
+        inventory.interpreters.clear()
+        inventory.run_on(python, "--python")
     return inventory
 
 
@@ -43,7 +45,7 @@ def _environment(folder: Path) -> Inventory:
     inventory = _installed(str(folder), list(map(str, found)))
     # conda links lib/python3.1 to the real folder.
     if minor := re.match(r"python(3\.\d+)", found[0].resolve().parent.name):
-        inventory.pythons = (Version(minor[1]),)
+        inventory.run_on(minor[1], str(folder))
     return inventory
 
 

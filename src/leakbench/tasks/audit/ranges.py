@@ -1,0 +1,103 @@
+"""Whether a version leaks, and whether a range of versions does. Pure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from leakbench.tasks.audit.evidence import Point
+
+
+@dataclass(frozen=True)
+class Range:
+    """The versions that meet any of the `alternatives`. pip's ranges have one."""
+
+    alternatives: tuple[SpecifierSet, ...]
+
+    @classmethod
+    def parse(cls, *alternatives: str) -> "Range":
+        """Raises ValueError."""
+        parsed = cls(tuple(map(SpecifierSet, alternatives)))
+        parsed.named()  # === takes any word
+        return parsed
+
+    def __str__(self) -> str:
+        def lower_first(specifiers: SpecifierSet) -> str:
+            return ",".join(sorted(map(str, specifiers), key=lambda s: (s[0] != ">", s)))
+
+        return " || ".join(map(lower_first, self.alternatives))
+
+    def __and__(self, other: "Range") -> "Range":
+        both = (a & b for a in self.alternatives for b in other.alternatives)
+        return Range(tuple(dict.fromkeys(both)))
+
+    def named(self) -> set[Version]:
+        items = (item for specifiers in self.alternatives for item in specifiers)
+        return {Version(Version(item.version.removesuffix(".*")).public) for item in items}
+
+    def samples(self, landmarks: Iterable[Version]) -> list[Version]:
+        """Versions of the range that stand for all of it, where answers change at `landmarks`."""
+        marks = {Version("0"), *landmarks, *self.named()}
+        marks |= {after for mark in marks for after in _successors(mark)}
+        return sorted(
+            mark
+            for mark in marks
+            if any(one.contains(mark, prereleases=True) for one in self.alternatives)
+        )
+
+
+def neighbours(points: Sequence[Point], version: Version) -> list[Point]:
+    """The measurements that speak for `version`: its own, or the nearest on each side."""
+    answered = _around([point for point in points if point.leaks is not None], version)
+    # Outside a leak, a pin without an answer is no less a neighbour than one with.
+    return answered if _enclose_leak(answered, version) else _around(points, version)
+
+
+def leaks_at(points: Sequence[Point], version: Version) -> bool | None:
+    """True at or between leaks, False among clean neighbours, and otherwise not known."""
+    near = neighbours(points, version)
+    if _enclose_leak(near, version):
+        return True
+    return False if near and all(point.leaks is False for point in near) else None
+
+
+def leaks_in(points: Sequence[Point], allowed: Range) -> dict[Version, bool | None]:
+    """The answer at each sample of the range. All true is a finding, and some true is possible."""
+    measured = [point.version for point in points]
+    answers = {version: leaks_at(points, version) for version in allowed.samples(measured)}
+    real = {*measured, *allowed.named()}
+    return {
+        version: answer
+        for version, answer in answers.items()
+        if answer is not None or version in real or _may_be_released(measured, version)
+    }
+
+
+def _may_be_released(measured: Sequence[Version], version: Version) -> bool:
+    """Not after the newest pin, nor between two pins that follow on, as 1.4.2 and 1.5.0 do."""
+    return all(version < newest for newest in measured[-1:]) and not any(
+        before < version < after and after in _successors(before)
+        for before, after in pairwise(measured)
+    )
+
+
+def _successors(version: Version) -> tuple[Version, Version]:
+    """The next patch release and the next minor one."""
+    series = f"{version.epoch}!{version.major}"
+    return (
+        Version(f"{series}.{version.minor}.{version.micro + 1}"),
+        Version(f"{series}.{version.minor + 1}.0"),
+    )
+
+
+def _around(points: Sequence[Point], version: Version) -> list[Point]:
+    below = [point for point in points if point.version <= version][-1:]
+    above = [point for point in points if point.version > version][:1]
+    return below if below and below[0].version == version else below + above
+
+
+def _enclose_leak(near: Sequence[Point], version: Version) -> bool:
+    enclosed = len(near) == 2 or any(point.version == version for point in near)
+    return enclosed and all(point.leaks for point in near)
