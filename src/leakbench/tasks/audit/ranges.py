@@ -75,10 +75,15 @@ def leaks_in(points: Sequence[Point], allowed: Range) -> dict[Version, bool | No
     }
 
 
+def follows_on(before: Version, after: Version) -> bool:
+    """As 1.4.3 and 1.5.0 follow on from 1.4.2. No release is assumed between two that do."""
+    return after in _successors(before)
+
+
 def _may_be_released(measured: Sequence[Version], version: Version) -> bool:
-    """Not after the newest pin, nor between two pins that follow on, as 1.4.2 and 1.5.0 do."""
+    """Not after the newest pin, nor between two pins that follow on."""
     return all(version < newest for newest in measured[-1:]) and not any(
-        before < version < after and after in _successors(before)
+        before < version < after and follows_on(before, after)
         for before, after in pairwise(measured)
     )
 
