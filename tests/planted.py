@@ -4,11 +4,13 @@ import html
 import re
 from xml.etree import ElementTree
 
+from msgspec.structs import replace
+
 from leakbench.catalog import Case, Catalog
 from leakbench.reporters.site import publish
 from leakbench.results.store import Store
 from leakbench.tasks.run.pins import trace_of
-from leakbench.trace import Machine, Run, Sample
+from leakbench.trace import Machine, Run, Sample, read_trace, write_trace
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 PINS = ["2.6.0", "2.6.1", "2.7.0", "2.7.5", "2.8.0"]
@@ -19,9 +21,9 @@ RATES = [0, 2000, 2500, 0, 0]
 def plant(project, pin, rate=0, *, variant="reported", machine="tester", gpu=None, **options):
     """Store a trace of the toy that gains `rate` bytes a step, or that ends as `options` say."""
     case = Case(options.pop("case", project.case))
-    counters = options.pop("counters", {})
+    common = {key: options.pop(key) for key in ("counters", "unseen") if key in options}
     samples = [
-        Sample(step, heap=10**7 + rate * step, gpu=gpu and step, counters=counters)
+        Sample(step, heap=10**7 + rate * step, gpu=gpu and step, **common)
         for step in range(0, 4001, 125)
     ]
     run = Run(**{"status": "ok", "steps": 4000, "peak": 5 * 10**7, "samples": samples} | options)
@@ -46,6 +48,11 @@ def plant_all(project, rates=RATES, **options):
             plant(project, pin, rate, **options)
 
 
+def make_stale(path):
+    trace = read_trace(path)
+    write_trace(path, replace(trace, fingerprint=replace(trace.fingerprint, lock="other")))
+
+
 def add_variant(project, name, role, *lines, about="Something else."):
     with (project.case / "case.toml").open("a") as file:
         file.write(
@@ -62,7 +69,7 @@ def published(project):
 
 
 def text_of(site, address="index.html"):
-    words = re.sub(r"<[^>]*>", " ", (site / address).read_text())
+    words = re.sub(r"(?s)<script.*?</script>|<[^>]*>", " ", (site / address).read_text())
     return html.unescape(" ".join(words.split()))
 
 

@@ -1,10 +1,7 @@
 """One account of a case: `show`, `audit` and the site agree, and no gap reads as clean."""
 
 import pytest
-from msgspec.structs import replace
-from planted import PINS, add_variant, feed_of, plant, plant_all, published, text_of
-
-from leakbench.trace import read_trace, write_trace
+from planted import PINS, add_variant, feed_of, make_stale, plant, plant_all, published, text_of
 
 CASE = "cases/toy/index.html"
 DOWN = {"status": "unbuildable", "reason": "the index is down", "samples": []}
@@ -29,7 +26,7 @@ def test_a_regression_found_by_another_machine_reaches_the_state_the_feed_and_au
     assert "[reference, and github at 2.8.0]" in project.leakbench("show", "toy").stdout
     site = published(project)
     assert "python-dateutil: leak introduced in 2.8.0" in feed_of(site)
-    assert "2.8.0 reproduces 3 kB/step on github" in text_of(site)
+    assert "2.8.0 reproduces 3 kB/step on github" in text_of(site, CASE)
     [finding], _ = audit(project, "2.8.0", code=1)
     assert finding["machines"] == ["github"]
 
@@ -61,9 +58,11 @@ def test_the_reference_decides_and_a_disagreement_is_shown_everywhere(project):
     case = shown(project)
     assert (case["state"], case["affected"]) == ("incomplete", [])
     assert [answer["disagreeing"] for answer in case["answers"]] == [[], [], ["laptop"], [], []]
-    words = "not reproduced on reference, but reproduced on laptop"
+    words = "not reproduced on the reference machine, but reproduced on laptop"
     assert words in project.leakbench("show", "toy").stdout
-    assert words in text_of(published(project))
+    site = published(project)
+    assert words in text_of(site, CASE)
+    assert "machines disagree" in text_of(site)
     assert words in audit(project, "2.7.0")[1][0]
 
 
@@ -71,11 +70,6 @@ def test_without_the_reference_a_leak_outweighs_a_clean_run(project):
     plant(project, "2.7.0", 0, machine="a")
     plant(project, "2.7.0", 2000, machine="b")
     assert shown(project)["answers"][2]["reproduced"] is True
-
-
-def make_stale(path):
-    trace = read_trace(path)
-    write_trace(path, replace(trace, fingerprint=replace(trace.fingerprint, lock="other")))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +110,7 @@ def test_clean_pins_beside_unbuildable_ones_settle_nothing(project):
 def test_a_fix_is_not_vouched_for_past_a_pin_without_an_answer(project):
     plant_all(project, [0, 2000, 0, 0, None])
     assert shown(project)["summary"].endswith("fixed in 2.7.0; no answer at 2.8.0")
-    assert "that is not settled for 2.8.0" in text_of(published(project), CASE)
+    assert "It is not settled for 2.8.0" in text_of(published(project), CASE)
     assert audit(project, "2.9")[1]
 
 
@@ -129,9 +123,9 @@ def test_with_only_stale_results_the_list_of_changes_claims_nothing(project):
 def test_substitutions_show_wherever_the_figures_do(project):
     plant_all(project, substitutions=["six was a stand-in."])
     site = published(project)
+    assert "with substitutions" in text_of(site)
     for text in (
         project.leakbench("show", "toy").stdout,
-        text_of(site),
         text_of(site, CASE),
         text_of(site, "feed.xml"),
     ):

@@ -24,7 +24,7 @@ CASE = "cases/toy/index.html"
 @pytest.mark.parametrize(
     ("rates", "state", "words"),
     [
-        ([0, 2000, 2500, 0, 0], "fixed", "Introduced in 2.6.1, fixed in 2.7.5."),
+        ([0, 2000, 2500, 0, 0], "fixed", "Introduced in 2.6.1, fixed by 2.7.5."),
         ([0, 0, 0, 0, 2000], "open", "still leaks in the newest (2.8.0)"),
         ([2000, 0, 0, 2000, None], "open", "no fix seen up to 2.7.5"),
         ([2000, None, None, 0, 0], "fixed", "Not measured between 2.6.0 and 2.7.5: 2.6.1, 2.7.0."),
@@ -33,12 +33,14 @@ CASE = "cases/toy/index.html"
         ([0, 0, 0, 0, 0], "absent", "Not reproduced in any of 5 measured versions."),
     ],
 )
-def test_the_front_page_says_what_was_measured(project, rates, state, words):
+def test_the_pages_say_what_was_measured(project, rates, state, words):
     plant_all(project, rates)
     site = published(project)
-    assert words in text_of(site)
+    assert words in text_of(site, CASE)
+    summary = re.search(r'class="summary">(.*?)<', (site / CASE).read_text())[1]
+    assert summary in text_of(site)
     assert f'data-state="{state}"' in (site / "index.html").read_text()
-    assert ("Upgrade to" in text_of(site)) == (state == "fixed")
+    assert ("Upgrade To" in text_of(site, CASE)) == (state == "fixed")
 
 
 def test_a_cell_has_the_rate_or_the_reason(project):
@@ -50,7 +52,8 @@ def test_a_cell_has_the_rate_or_the_reason(project):
     assert (
         "2.6.0 reproduces 2 kB/step 2.6.1 does not 0 B/step 2.7.0 not measured crashed"
         " 2.7.5 not measured unbuildable 2.8.0 not measured not run"
-    ) in text_of(site)
+    ) in text_of(site, CASE)
+    assert "not measured: 2.7.0 to 2.8.0 crashed, unbuildable, not run" in text_of(site)
     page = text_of(site, CASE)
     assert "crashed: Traceback: KeyError " in page
     assert "unbuildable: no such wheel" in page
@@ -61,10 +64,10 @@ def test_a_stale_result_gives_no_figure_and_no_answer(project):
     plant_all(project, [0, 0, 0, 0, 7770])
     project.edit("locks/2.8.0.toml", '"six", version = "1.16.0"', '"six", version = "1.15.0"')
     site = published(project)
-    assert "2.8.0 not measured stale" in text_of(site)
+    assert "does not: 2.6.0 to 2.7.5 not measured: 2.8.0 stale" in text_of(site)
     assert "stale: the lock changed since this run" in text_of(site, CASE)
     for address in ("index.html", CASE, "cases/toy/asv.html"):
-        assert not re.search(r"7\.77 kB|7770", (site / address).read_text())
+        assert not re.search(r"7\.77 kB|7,?770", (site / address).read_text())
     assert feed_of(site) == {}
 
 
@@ -104,11 +107,12 @@ def test_a_workaround_works_only_where_there_was_a_problem(project):
     plant(project, "2.6.1", 0, variant="patchy")
     plant(project, "2.7.0", 2400, variant="patchy")
     page = text_of(published(project), CASE)
-    assert "Try cure. works 2.7.0 0 B/step without: 2.5 kB/step" in page
-    assert "Try placebo. does not work" in page
-    assert "Try needless. no answer the problem was not seen here without it" in page
-    assert "Try broken. no answer crashed: oops" in page
-    assert "( measured ) Try cure. See it yourself" in page
+    assert "2.7.0 works 0 B/step without: 2.5 kB/step" in page
+    assert "Try placebo. 2 more not run 2.7.0 does not work" in page
+    assert "2.8.0 no answer the problem was not seen here without it" in page
+    assert "2.7.0 no answer crashed: oops" in page
+    assert "( measured ) Try cure. Works at 2.7.0. Not seen to work Try placebo." in page
+    assert "Try patchy. Works at 2.6.1. Does not work at 2.7.0." in page
 
 
 def test_a_model_never_speaks_for_the_library(project):
@@ -117,10 +121,11 @@ def test_a_model_never_speaks_for_the_library(project):
     plant_all(project, variant="sketch")
     site = published(project)
     assert 'data-state="model"' in (site / "index.html").read_text()
-    assert "A model, not the library (sketch) Introduced in 2.6.1" in text_of(site)
+    assert "A model, not the library (sketch) Introduced in 2.6.1" in text_of(site, CASE)
+    assert "A model, not the library (sketch) does not: 2.6.0 reproduces:" in text_of(site)
     assert "Upgrade" not in text_of(site) + text_of(site, CASE)
     assert [title.split(":")[0] for title in feed_of(site)] == ["python-dateutil, in a model"] * 2
-    assert '"f-variant":"sketch (model)"' in (site / "cases/toy/asv.html").read_text()
+    assert "sketch (model), on tester" in text_of(site, "cases/toy/asv.html")
 
 
 def test_a_gpu_run_names_its_card_and_stands_apart(project):
@@ -129,10 +134,11 @@ def test_a_gpu_run_names_its_card_and_stands_apart(project):
     plant(project, "2.8.0", 9000, variant="cuda", gpu="Test Card")
     plant(project, "2.7.5", variant="cuda", status="no-hardware", reason="no driver", samples=[])
     site = published(project)
-    front = text_of(site)
-    assert "Introduced in 2.6.1, fixed in 2.7.5." in front
-    assert "On a GPU (cuda; Test Card, driver 550.1) Present in 2.8.0" in front
-    assert "2.7.5 not measured no hardware" in front
+    assert "On a GPU (cuda; Test Card, driver 550.1) not measured:" in text_of(site)
+    page = text_of(site, CASE)
+    assert "Introduced in 2.6.1, fixed by 2.7.5." in page
+    assert "On a GPU (cuda; Test Card, driver 550.1) Present in 2.8.0" in page
+    assert "2.7.5 not measured no hardware" in page
     assert "GPU memory, over 4,000 steps" in text_of(site, CASE)
 
 
@@ -140,9 +146,9 @@ def test_machines_fill_each_others_gaps_and_keep_their_figures_apart(project):
     plant_all(project, [0, 2000, 2000, None, None], machine="first")
     plant_all(project, [None, None, 3000, None, 0], machine="second")
     site = published(project)
-    assert "On first: introduced in 2.6.1, no fix seen up to 2.7.0" in text_of(site)
-    assert "On second: present in 2.7.0 (the oldest measured), fixed in 2.8.0" in text_of(site)
-    assert "From 2 kB/step in 2.7.0 on first to 0 B/step in 2.8.0 on second." in text_of(site)
+    assert "2.7.0 reproduces 2 kB/step on first" in text_of(site, CASE)
+    figures = "From 2 kB/step in 2.7.0 on first to 0 B/step in 2.8.0 on second."
+    assert figures in text_of(site, "changes.html")
     assert "2.7.0 reproduces 2 kB/step reproduces 3 kB/step" in text_of(site, CASE)
 
 
@@ -153,7 +159,7 @@ def test_churn_gets_its_own_charts_and_no_forecast(project):
     plant(project, "2.8.0", counters={"zones": 60})
     site = published(project)
     assert "GC churn, not a leak" in text_of(site)
-    assert "2.7.0 reproduces 210 runs/GB" in text_of(site)
+    assert "reproduces: 2.7.0 210 runs/GB" in text_of(site)
     captions = re.findall(r"<figcaption>(.*?)\s*<", (site / CASE).read_text())
     assert captions[:3] == ["Zones", "Zones, over 4,000 steps", "Live memory, over 4,000 steps"]
     assert "What the rate means" not in text_of(site, CASE)
@@ -209,8 +215,8 @@ def test_long_stretches_that_were_never_run_are_folded(project):
     plant_all(project)
     plant(project, "3.49", 2000)
     site = published(project)
-    assert "2.8.0 does not 0 B/step 49 more not measured not run 3.49 reproduces" in text_of(site)
-    assert "[4,[0.0]],[54,[2000.0]]" in (site / "cases/toy/asv.html").read_text()
+    assert "2.8.0 does not 0 B/step 49 more not measured not run 3.49 rep" in text_of(site, CASE)
+    assert "49 more: not run ? 3.49: 2,000 bytes per step" in text_of(site, "cases/toy/asv.html")
 
 
 def test_cases_come_in_their_order_and_an_unmeasured_one_says_how_to_run(project):

@@ -5,14 +5,16 @@ import re
 import subprocess
 import urllib.request
 
+import feedparser
 import pytest
-from planted import PINS, plant, plant_all, published
+from planted import PINS, plant, plant_all, published, text_of
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
 from leakbench.errors import LeakbenchError
+from leakbench.reporters.site.addresses import Urls
 
 
 def contents(folder):
@@ -31,7 +33,7 @@ def test_both_commands_write_one_site_which_asv_previews(project):
     assert differing <= {"info.json", "regressions.xml", "regressions.json"}
     listed = [json.loads(site["regressions.json"])["regressions"] for site in (ours, theirs)]
     assert sorted(map(str, listed[0])) == sorted(map(str, listed[1]))
-    assert ours["leakbench.json"].decode() == project.leakbench("show", "--json").stdout
+    assert ours["leakbench.json"].decode() == project.leakbench("show", "toy", "--json").stdout
 
     server = project.start("asv", "preview", env={"PYTHONUNBUFFERED": "1"})
     try:
@@ -63,6 +65,54 @@ def test_asvs_data_is_where_stock_asv_puts_it(project):
     assert [values for _, values in json.loads(graph.read_bytes())] == [[0], [1], [1], [0], [0]]
 
 
+def cases_on(site):
+    listed = [case["case"] for case in json.loads((site / "leakbench.json").read_text())["cases"]]
+    assert sorted(listed) == sorted(path.name for path in (site / "cases").iterdir())
+    benchmarks = json.loads((site / "index.json").read_text())["benchmarks"]
+    assert {name.split(".")[0] for name in benchmarks} == {n.replace("-", "_") for n in listed}
+    return listed
+
+
+def test_a_site_holds_the_cases_named_or_else_the_folders_own(project):
+    site, bundled = project.folder / "html", ROOT / "cases/shapely-buffer-params"
+    plant(project, "2.7.0")
+    project.leakbench("publish", "numpy-flat-assign", "numpy-flat-assign")
+    assert cases_on(site) == ["numpy-flat-assign"]
+    plant(project, "1.8.2", case=bundled)
+    project.leakbench("publish")
+    assert cases_on(site) == [bundled.name, "toy"]
+    project.leakbench("publish", "--all", "--results=results")
+    assert len(cases_on(site)) == len(list(ROOT.glob("cases/*/case.toml"))) + 1
+    assert "toy" in project.leakbench("publish", "tyo", code=2).stderr
+
+
+def test_a_feed_reader_gets_absolute_links_and_pages_say_how_to_install(project):
+    plant_all(project)
+    assert "In a clone of its repository: pip install ." in text_of(published(project))
+    source = {"LEAKBENCH_SOURCE_URL": "https://example.org/leakbench.git"}
+    project.leakbench("publish", "--base-url=https://example.org/leaks", env=source)
+    site = project.folder / "html"
+    feed = feedparser.parse((site / "feed.xml").read_bytes())
+    assert (feed.version, feed.bozo) == ("atom10", False)
+    assert {link.rel: link.href for link in feed.feed.links} == {
+        "self": "https://example.org/leaks/feed.xml",
+        "alternate": "https://example.org/leaks/index.html",
+    }
+    assert [(entry.title, entry.link) for entry in feed.entries] == [
+        (f"python-dateutil: leak {change}", "https://example.org/leaks/cases/toy/index.html")
+        for change in ("fixed by 2.7.5", "introduced in 2.6.1")
+    ]
+    assert all(entry.updated_parsed and "A real leak" in entry.summary for entry in feed.entries)
+    for page in site.rglob("*.html"):
+        assert "pip install git+https://example.org/leakbench.git" in text_of(site, page)
+
+
+@pytest.mark.parametrize("url", ["example.org", "javascript:x", "https://me:secret@example.org"])
+def test_an_address_that_is_none_is_refused(url):
+    with pytest.raises(LeakbenchError, match=r"--base-url .* must be like"):
+        Urls.checked(url)
+
+
 def test_no_results_says_how_to_get_some(project):
     done = project.leakbench("publish", "--results", "results", code=3)
     assert "leakbench run" in done.stderr
@@ -75,8 +125,8 @@ def test_a_damaged_file_is_named_and_the_rest_is_published(project):
     damaged.write_bytes(damaged.read_bytes()[:-40])
     assert str(damaged) in project.leakbench("publish", "--results", "results", code=2).stderr
     front = (project.folder / "html/index.html").read_text()
-    assert "<b>2.7.5</b> <i>not measured</i> <span>damaged</span>" in front
-    assert "fixed in 2.8.0; no answer at 2.7.5" in front
+    assert "<b>2.7.5</b> damaged" in front
+    assert "fixed by 2.8.0; no answer at 2.7.5" in front
     assert str(project.folder) not in front
 
 

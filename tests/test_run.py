@@ -40,7 +40,7 @@ def test_show_gives_the_range_and_names_the_gap(measured):
     case, _ = shown(measured)
     assert case["affected"] == [{"introduced": "2.7.0", "fixed": "2.8.0"}]
     assert (
-        "introduced in 2.7.0, fixed in 2.8.0; no answer at 2.7.5"
+        "introduced in 2.7.0, fixed by 2.8.0; no answer at 2.7.5"
         in measured.leakbench("show").stdout
     )
 

@@ -17,6 +17,9 @@ jobs:
   build:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
+    permissions:
+      contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v7
         with:
@@ -25,7 +28,12 @@ jobs:
         with:
           python-version: "3.12"
       - run: make install
+      - id: pages
+        uses: actions/configure-pages@v5
       - run: .venv/bin/leakbench publish --out html
+        env:
+          LEAKBENCH_BASE_URL: ${{ steps.pages.outputs.base_url }}
+          LEAKBENCH_SOURCE_URL: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: html

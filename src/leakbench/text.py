@@ -24,5 +24,14 @@ def plural(word: str) -> str:
     return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+def singular(word: str) -> str:
+    """Of a regular plural; any other unit, such as "kept", "ms" or "runs/GB", stays."""
+    if not re.fullmatch(r"[A-Za-z ]{2,}[^sui\W]s", word):
+        return word
+    if re.search(r"\w\w[^aeiou]ies$", word):
+        return word[:-3] + "y"
+    return word[:-2] if re.search(r"(ss|x|[^a]ch|sh)es$", word) else word[:-1]
+
+
 def counted(count: float, word: str) -> str:
     return f"{count:,.0f} {word if count == 1 else plural(word)}"

@@ -3,6 +3,7 @@
 import re
 
 from leakbench.errors import LeakbenchError
+from leakbench.text import singular
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d*)?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 
@@ -30,4 +31,7 @@ def format_bytes(value: float) -> str:
 
 
 def format_quantity(value: float, unit: str) -> str:
-    return format_bytes(value) if unit == "bytes" else f"{format_number(value)} {unit}".strip()
+    if unit == "bytes":
+        return format_bytes(value)
+    number = format_number(value)
+    return f"{number} {singular(unit) if number == '1' else unit}".strip()

@@ -1,12 +1,14 @@
 """Results in words: one phrase for one fact, in the terminal, in JSON and on the dashboard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from leakbench.catalog import Case, Variant
 from leakbench.catalog.commits import SHORT
 from leakbench.catalog.schema import Kind
-from leakbench.results.account import Cell, State, Track
+from leakbench.locations import REFERENCE
+from leakbench.results.account import Cell, Change, State, Track
+from leakbench.results.companions import PYTHON, same_release, swapped
 from leakbench.results.culprits import Culprit
 from leakbench.results.measurement import Measurement
 from leakbench.results.outcome import Outcome
@@ -48,14 +50,14 @@ CHANNELS: dict[Channel, tuple[str, str]] = {
 class KindWords(NamedTuple):
     noun: str
     verb: str
-    caveat: str = ""
+    label: str = ""  # for what is not called a leak
 
 
 KINDS: dict[Kind, KindWords] = {
     "leak": KindWords("leak", "leaks"),
-    "churn": KindWords("GC churn", "churns", "GC churn, not a leak"),
+    "churn": KindWords("GC churn", "churns", "GC churn"),
     "bounded-cache": KindWords("growth", "keeps growing"),
-    "allocator": KindWords("climb", "climbs", "kept by the allocator, not a leak"),
+    "allocator": KindWords("climb", "climbs", "kept by the allocator"),
 }
 _MOST_LISTED = 5
 
@@ -122,6 +124,10 @@ def answer(reproduced: bool | None) -> str:
 
 def summary(track: Track) -> str:
     """For example "introduced in 0.8.0, fixed in 1.5.0". It names every pin without an answer."""
+    return ": ".join(filter(None, [nature(track), range_summary(track)]))
+
+
+def range_summary(track: Track) -> str:
     if not track.answered:
         return NOT_MEASURED
     kind = track.case.spec.problem.kind
@@ -129,10 +135,8 @@ def summary(track: Track) -> str:
     where = first if count == 1 else f"any of {count} measured versions"
     doubts = [_gaps(track), _disputes(track)]
     if track.spans:
-        newest = track.case.pins[-1].name
-        text = "; ".join(_span(span, KINDS[kind].verb, newest) for span in track.spans)
+        text = "; ".join(_span(track, span) for span in track.spans)
         text = f"present in {first} (the only version measured)" if count == 1 else text
-        text = ": ".join(filter(None, [KINDS[kind].caveat, text]))
     elif any(doubts):
         text = f"not settled: absent from {listed([cell.pin.name for cell in track.answered])}"
     elif kind == "bounded-cache":
@@ -142,15 +146,40 @@ def summary(track: Track) -> str:
     return "; ".join(filter(None, [text, *doubts]))
 
 
-def _span(span: Affected, verb: str, newest: str) -> str:
-    if span.introduced:
-        start = f"introduced in {span.introduced}"
-    else:
-        start = f"present in {span.first} (the oldest measured)"
+def nature(track: Track) -> str:
+    """What the problem is, if no leak. That it is none is said only where that was measured."""
+    label = KINDS[track.case.spec.problem.kind].label
+    grows = {c.current.measurement.grows for c in track.cells if c.answer and c.current}
+    if not label or not grows:
+        return ""
+    if True in grows:
+        return f"{label}, and live memory grows"
+    return label if None in grows else f"{label}, not a leak"
+
+
+def change(one: Change) -> str:
+    """It is "fixed in" the release that did it, and "fixed by" the first one after a gap."""
+    pin = one.after.pin
+    if one.before is None:
+        return f"present in {pin.name}"
+    if same_release(one.before.pin, pin):
+        others = " and ".join(packages(swapped(one.before.pin, pin))) or f"the lock {pin.name}"
+        return f"{one.kind} with {others} ({pin.case.library} unchanged at {pin.lock.version})"
+    return f"{one.kind} {'in' if one.exact else 'by'} {pin.name}"
+
+
+def packages(versions: Mapping[str, str]) -> list[str]:
+    return [f"{'Python' if name == PYTHON else name} {v}" for name, v in versions.items()]
+
+
+def _span(track: Track, span: Affected) -> str:
+    changes = {one.after.pin.name: change(one) for one in track.changes}
+    start = changes[span.first] + " (the oldest measured)" * (not span.introduced)
     if span.fixed:
-        return f"{start}, fixed in {span.fixed}"
-    if span.last == newest:
-        return f"{start}, still {verb} in the newest ({newest})"
+        return f"{start}, {changes[span.fixed]}"
+    if span.last == track.case.pins[-1].name:
+        verb = KINDS[track.case.spec.problem.kind].verb
+        return f"{start}, still {verb} in the newest ({span.last})"
     return f"{start}, no fix seen up to {span.last} (the newest measured)"
 
 
@@ -169,8 +198,8 @@ def _disputes(track: Track) -> str:
 
 def dispute(cell: Cell) -> str:
     return (
-        f"{answer(cell.answer)} on {cell.machine},"
-        f" but {answer(not cell.answer)} on {', '.join(cell.disagreeing)}"
+        f"{answer(cell.answer)} on {machine(cell.machine or '')},"
+        f" but {answer(not cell.answer)} on {', '.join(map(machine, cell.disagreeing))}"
     )
 
 
@@ -189,12 +218,18 @@ def machines(track: Track) -> str:
     return first
 
 
+def machine(name: str) -> str:
+    return "the reference machine" if name == REFERENCE else name
+
+
 def stand_in(variant: Variant) -> str:
     return "a model, not the library" if variant.model else "on a GPU" if variant.gpu else ""
 
 
 def metric_text(case: Case, name: str, value: float) -> str:
     metric = case.metrics[name]
+    if metric.take == "per_step" and value < 0:
+        return "no growth"
     quantity = format_quantity(value, metric.unit)
     return f"{quantity}/{case.spec.step_name}" if metric.take == "per_step" else quantity
 
@@ -228,7 +263,10 @@ def substituted(substitutions: Sequence[str]) -> str:
 def culprit(one: Culprit) -> str:
     if not one.commit:
         return f"{one.change} by {one.link} (cited, not measured)"
-    commit, where = f'{one.commit[:SHORT]} "{one.subject}"', " and ".join(one.machines)
+    commit, where = (
+        f'{one.commit[:SHORT]} "{one.subject}"',
+        " and ".join(map(machine, one.machines)),
+    )
     other = f", or by {listed(one.unanswered)} before it, which gave no answer" * bool(
         one.unanswered
     )

@@ -25,6 +25,10 @@ class Catalog:
             for root in reversed(roots)
             for file in sorted([*root.glob("[!.]*/case.toml"), *root.glob(f"[!.]*/{SETTINGS}")])
         }
+        # Those of the first root: the user's own, unless that is the checkout of leakbench.
+        self.local_names = {
+            n for n, at in self._folders.items() if at.parent == roots[0].absolute()
+        }
         self._loaded: dict[str, Case] = {}
         self._first_by_asv_name = {asv_name(name): name for name in reversed(self.names)}
 

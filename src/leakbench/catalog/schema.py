@@ -87,6 +87,7 @@ class CaseTable(Table, frozen=True):
     fixed_by: Link = ""
     step_name: str = "step"
     order: int = 1000
+    featured: bool = False
     workload: str = "workload.py"
     env: dict[str, str] = {}
     args: list[str] = []

@@ -11,7 +11,8 @@ from leakbench.locations import REFERENCE
 from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
 from leakbench.trace import Machine
-from leakbench.verdict.ranges import Affected, affected_ranges
+from leakbench.verdict.problem import read_metric, reproduces
+from leakbench.verdict.ranges import Affected, affected_ranges, skips
 
 State = Literal["open", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"]
 
@@ -77,6 +78,14 @@ class Cell:
         return self.result if row and row.status == "ok" and not row.stale else None
 
     @property
+    def lapsed_answers(self) -> set[bool | None]:
+        """What its stale traces said while they were current. Never shown."""
+        case, problem = self.pin.case, self.pin.case.spec.problem
+        runs = (result.stored.trace.run for result in self.results if result.measurement.stale)
+        readings = (read_metric(run, problem.metric, case.metrics[problem.metric]) for run in runs)
+        return {reproduces(reading, problem.threshold) for reading in readings}
+
+    @property
     def was_run(self) -> bool:
         return bool(self.results or self.damaged)
 
@@ -121,8 +130,57 @@ class Track:
         names = [cell.machine for cell in self.cells if cell.machine]
         return sorted(set(names), key=lambda name: (-names.count(name), name != REFERENCE, name))
 
+    @cached_property
+    def changes(self) -> list["Change"]:
+        """Oldest first."""
+        cells = {cell.pin.name: cell for cell in self.cells}
+        found = []
+        for span in self.spans:
+            before = cells[span.last_good] if span.last_good else None
+            found.append(Change(self, before, cells[span.first]))
+            if span.fixed:
+                found.append(Change(self, cells[span.last], cells[span.fixed]))
+        return found
+
     def cell(self, pin: str) -> Cell | None:
         return next((cell for cell in self.cells if cell.pin.name == pin), None)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Where a track's answer turns. With no `before`, the oldest answer reproduces already."""
+
+    track: Track
+    before: Cell | None
+    after: Cell
+
+    @property
+    def kind(self) -> Literal["introduced", "fixed", "present"]:
+        if self.before is None:
+            return "present"
+        return "introduced" if self.after.answer else "fixed"
+
+    @property
+    def passed_over(self) -> list[Pin]:
+        """The pins just before `after` that have no answer: the change may lie in one of them."""
+        pins = self.track.case.pins
+        if self.after.pin not in pins:  # the commits that a bisection recorded
+            pins = [cell.pin for cell in self.track.cells]
+        start = pins.index(self.before.pin) + 1 if self.before else 0
+        return pins[start : pins.index(self.after.pin)]
+
+    @property
+    def exact(self) -> bool:
+        """Whether its two sides are neighbours, among the pins and by their numbers."""
+        if self.before is None or self.passed_over:
+            return False
+        return not skips(self.before.pin.lock.version, self.after.pin.lock.version)
+
+    @property
+    def displaced(self) -> bool:
+        """Whether it may lie here only because an earlier result is stale or damaged."""
+        cells = filter(None, (self.track.cell(pin.name) for pin in self.passed_over))
+        return any(cell.damaged or self.after.answer in cell.lapsed_answers for cell in cells)
 
 
 @dataclass(frozen=True)
@@ -200,6 +258,16 @@ class Account:
         if own.unanswered or own.disputed:
             return "incomplete"
         return "bounded" if self.case.spec.problem.kind == "bounded-cache" else "absent"
+
+    @property
+    def relapses(self) -> list[Cell]:
+        """The runs of the report's other forms that reproduce at its last fix, or after it."""
+        if self.state != "fixed":
+            return []
+        pins = self.case.pins
+        fixed = pins[pins.index(self.reported.changes[-1].after.pin) :]
+        cells = (c for track in self.other_forms if not track.variant.model for c in track.cells)
+        return [cell for cell in cells if cell.answer and cell.pin in fixed]
 
     def trials(self, variant: Variant) -> Iterator[Trial]:
         """A model is held against a model, and a GPU run against a GPU run."""

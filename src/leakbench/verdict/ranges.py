@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from packaging.version import InvalidVersion, Version
 
 
 class Affected(msgspec.Struct, frozen=True):
@@ -39,3 +40,14 @@ def affected_ranges(answers: Sequence[tuple[str, bool | None]]) -> list[Affected
             ranges.append(Affected(None, None, pin, pin, None))
         previous, gap = (pin, answer), []
     return ranges
+
+
+def skips(old: str, new: str) -> bool:
+    """Whether the numbering jumps, as from 1.1.1 to 1.4.0. No list of releases is at hand."""
+    try:
+        before, after = ((*Version(text).release, 0, 0)[:3] for text in (old, new))
+    except InvalidVersion:
+        return False
+    major, minor, patch = before
+    successors = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
+    return after != before and after not in successors

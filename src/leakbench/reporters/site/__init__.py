@@ -1,25 +1,39 @@
 """The dashboard. Cheap to import, as the asv plugin does so for every command."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from leakbench.catalog import Catalog
 from leakbench.errors import NoAnswer
 from leakbench.reporters.site import folder
+from leakbench.reporters.site.addresses import Urls
 from leakbench.results.account import account_of
 from leakbench.results.store import Store
 
 
-def publish(catalog: Catalog, store: Store, out: Path) -> list[str]:
+def publish(
+    catalog: Catalog, store: Store, out: Path, names: Sequence[str] = (), urls: Urls | None = None
+) -> list[str]:
     """Write the site to `out`. Returns a message for each damaged file that was left out."""
     from leakbench.reporters.site.build import write_site
 
+    urls = urls or Urls.checked()
     folder.check_replaceable(out)
-    accounts = [account_of(case, store) for case in catalog.cases()]
+    cases = map(catalog.case, sorted(set(names or _own_names(catalog, store))))
+    accounts = [account_of(case, store) for case in sorted(cases, key=lambda c: c.spec.order)]
     if not any(account.results for account in accounts):
         advice = f"there are no results in {store.root}; get some with: leakbench run CASE"
         raise NoAnswer("\n".join([advice, *store.damaged.values()]))
     with tempfile.TemporaryDirectory(prefix="leakbench-") as built:
-        write_site(store, accounts, Path(built))
+        write_site(store, accounts, Path(built), urls)
         folder.replace(out, Path(built))
     return list(store.damaged.values())
+
+
+def _own_names(catalog: Catalog, store: Store) -> list[str]:
+    """A folder with cases of its own publishes those, and any other that it has measured."""
+    if not catalog.local_names:
+        return catalog.names
+    here = Store([store.root])
+    return [name for name in catalog.names if name in catalog.local_names or here.machines(name)]

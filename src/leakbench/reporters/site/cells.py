@@ -7,10 +7,29 @@ from leakbench.catalog import REPORTED, Pin
 from leakbench.catalog.case import RETAINED
 from leakbench.reporters.site import phrases
 from leakbench.results.account import Cell, Track, Trial
+from leakbench.results.companions import companions
 from leakbench.text import sentence
 
 _MOST_UNFOLDED = 30
 _ANSWERS = {True: ("yes", "reproduces"), False: ("no", "does not"), None: ("none", "not measured")}
+LEGEND = {
+    "yes": "reproduces",
+    "no": "does not reproduce",
+    "open": "no answer",
+    "failed": "the run failed",
+    "none": "not measured",
+}
+
+
+def look(cell: Cell) -> str:
+    """As `style`, but a chart also tells apart the ways of having no answer."""
+    if cell.answer is not None:
+        return style(cell)
+    if cell.current:
+        return "open"
+    row = cell.result and cell.result.measurement
+    failed = row and not row.stale and row.status != "no-hardware"
+    return "failed" if failed or cell.damaged else "none"
 
 
 def style(cell: Cell) -> str:
@@ -40,26 +59,32 @@ def retained(cell: Cell) -> str:
     return figure(cell, RETAINED) if wanted else ""
 
 
-def shown(track: Track) -> list[tuple[Cell, str]]:
-    """Each cell with its label: for the report's own track every pin, else those that were run.
+def beside(cell: Cell) -> list[str]:
+    """Such as "tensorflow 2.14.0", where that decides the answer."""
+    return wording.packages(companions(cell.pin))
 
-    A bisection runs a few commits among hundreds, so long tracks fold what was never run.
+
+def shown(track: Track) -> list[tuple[Cell, str]]:
+    """Each cell with its label. A stretch that was never run may be folded into its first.
+
+    A bisection runs a few commits among hundreds, and a variant often a few pins among many.
     """
-    if track.variant.name != REPORTED:
-        return [(cell, cell.pin.name) for cell in track.cells if cell.was_run]
+    folds = track.variant.name != REPORTED or len(track.cells) > _MOST_UNFOLDED
     kept = []
     for was_run, group in groupby(track.cells, lambda cell: cell.was_run):
         stretch = [(cell, cell.pin.name) for cell in group]
-        fold = not was_run and len(stretch) > 1 and len(track.cells) > _MOST_UNFOLDED
-        kept += [(stretch[0][0], f"{len(stretch)} more")] if fold else stretch
+        label = (
+            f"all {len(stretch)}" if len(stretch) == len(track.cells) else f"{len(stretch)} more"
+        )
+        kept += [(stretch[0][0], label)] if folds and not was_run and stretch[1:] else stretch
     return kept
 
 
 def widest(track: Track) -> int:
     """The longest text in a cell, in characters."""
-    bold = 2  # what a label needs on top of its length
-    widths = (max(len(name) + bold, len(detail(c)), len(retained(c))) for c, name in shown(track))
-    return max(widths, default=0)
+    bold = "  "  # what a label needs on top of its length
+    texts = ([name + bold, detail(c), retained(c), *beside(c)] for c, name in shown(track))
+    return max((len(text) for cell in texts for text in cell), default=0)
 
 
 def heading(track: Track) -> str:
@@ -96,6 +121,6 @@ def trial_note(trial: Trial) -> str | None:
 
 
 FILTERS = (
-    style, word, figure, detail, retained, shown, widest, heading, substitutions, meaning,
-    trial_note,
+    style, word, figure, detail, retained, beside, shown, widest, heading, substitutions,
+    meaning, trial_note,
 )  # fmt: skip

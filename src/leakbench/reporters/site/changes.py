@@ -1,35 +1,25 @@
-"""Regressions and fixes: where a track's answer changes, and what else changed there."""
+"""Regressions and fixes, as the lists and the feed word, date and order them."""
 
 import datetime
 import uuid
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
-
-from packaging.version import InvalidVersion, Version
+from collections.abc import Iterable
 
 from leakbench import wording
 from leakbench.catalog.lock import Moved, moved
 from leakbench.reporters.site.cells import detail
-from leakbench.results.account import Cell, Track
+from leakbench.results.account import Change, Track
+from leakbench.results.companions import same_release
 
 
-@dataclass(frozen=True)
-class Change:
-    """`present` is a problem at the oldest measured pin, whose start was not seen."""
-
-    kind: Literal["introduced", "fixed", "present"]
-    track: Track
-    before: Cell | None
-    after: Cell
-
+class Entry(Change):
     @property
     def title(self) -> str:
         case, variant = self.track.case, self.track.variant
-        verb = "already present" if self.kind == "present" else self.kind
-        text = f"{wording.KINDS[case.spec.problem.kind].noun} {verb} in {self.after.pin.name}"
+        noun = wording.KINDS[case.spec.problem.kind].noun
         where = ", in a model" * variant.model + ", on a GPU" * variant.gpu
-        return f"{case.spec.package}{where}: {text}"
+        return (
+            f"{case.library}{where}: {noun} {'already ' * (not self.before)}{wording.change(self)}"
+        )
 
     @property
     def id(self) -> str:
@@ -39,7 +29,15 @@ class Change:
 
     @property
     def released(self) -> datetime.date | None:
+        """A change in another package does not have the date of the library's release."""
+        if self.before and same_release(self.before.pin, self.after.pin):
+            return None
         return self.after.pin.lock.released
+
+    @property
+    def date(self) -> datetime.date | None:
+        """The release's, or else a day by which all of its lock was out."""
+        return self.released or self.after.pin.lock.request.as_of
 
     @property
     def measured(self) -> datetime.datetime:
@@ -51,31 +49,26 @@ class Change:
         if self.before is None:
             return f"{detail(self.after)} in the oldest version measured"
         return " ".join(
-            f"{word} {detail(cell)} in {cell.pin.name}" + f" on {cell.machine}" * (not self.machine)
+            f"{word} {detail(cell)} in {cell.pin.name}"
+            + f" on {wording.machine(cell.machine or '')}" * (not self.machine)
             for word, cell in (("from", self.before), ("to", self.after))
         )
 
     @property
     def machine(self) -> str | None:
         """None if the two sides were measured on different ones."""
-        return (
-            self.after.machine
-            if (self.before or self.after).machine == self.after.machine
-            else None
-        )
+        same = (self.before or self.after).machine == self.after.machine
+        return self.after.machine if same else None
 
     @property
     def gap(self) -> str | None:
         """Says so when the change may lie in a version that has no answer."""
-        if self.before is None:
+        if self.before is None or self.exact:
             return None
-        old, new = self.before.pin, self.after.pin
-        pins = self.track.case.pins
-        if between := pins[pins.index(old) + 1 : pins.index(new)]:
-            return _unmeasured(old.name, new.name, [pin.name for pin in between])
-        if _skips(old.lock.version, new.lock.version):
-            return f"Any release between {old.name} and {new.name} was not measured."
-        return None
+        old, new = self.before.pin.name, self.after.pin.name
+        if self.passed_over:
+            return _unmeasured(old, new, [pin.name for pin in self.passed_over])
+        return f"Any release between {old} and {new} was not measured."
 
     @property
     def moved(self) -> list[Moved]:
@@ -85,15 +78,8 @@ class Change:
         return moved(old, new, self.track.case.spec.package)
 
 
-def changes_of(track: Track) -> Iterator[Change]:
-    cells = {cell.pin.name: cell for cell in track.cells}
-    for span in track.spans:
-        if span.last_good:
-            yield Change("introduced", track, cells[span.last_good], cells[span.first])
-        else:
-            yield Change("present", track, None, cells[span.first])
-        if span.fixed:
-            yield Change("fixed", track, cells[span.last], cells[span.fixed])
+def changes_of(track: Track) -> list[Entry]:
+    return [Entry(track, change.before, change.after) for change in track.changes]
 
 
 def gaps_of(track: Track) -> list[str]:
@@ -113,17 +99,13 @@ def _unmeasured(old: str, new: str, pins: list[str]) -> str:
     return f"Not measured between {old} and {new}: {names}."
 
 
-def newest_first(changes: Iterable[Change]) -> list[Change]:
-    """By release date; those without one come last."""
-    return sorted(changes, key=lambda change: change.released or datetime.date.min, reverse=True)
-
-
-def _skips(old: str, new: str) -> bool:
-    """Whether the numbering jumps, as from 1.1.1 to 1.4.0. No list of releases is at hand."""
-    try:
-        before, after = ((*Version(text).release, 0, 0)[:3] for text in (old, new))
-    except InvalidVersion:
-        return False
-    major, minor, patch = before
-    successors = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
-    return after != before and after not in successors
+def news(tracks: Iterable[Track]) -> list[Entry]:
+    """Newest first. A change without a date goes with the one before it in its case."""
+    dated = []
+    for track in tracks:
+        date = datetime.date.min
+        for place, change in enumerate(changes_of(track)):
+            date = change.date or date
+            if not change.displaced:  # it would get a new id, and be announced a second time
+                dated.append(((date, place), change))
+    return [change for _, change in sorted(dated, key=lambda pair: pair[0], reverse=True)]

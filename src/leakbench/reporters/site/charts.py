@@ -11,11 +11,13 @@ import pygal.etree
 import pygal.style
 from markupsafe import Markup
 
-from leakbench.units import format_bytes, format_number, format_quantity
+from leakbench.units import format_bytes, format_number
 
 DASHES = 6  # the line patterns in site.css
+MOST_BARS = 24  # that fit the usual width, each with its label; a chart of more grows wider
+MARKS = {"failed": "\N{MULTIPLICATION SIGN}", "none": "?"}
 _WIDTH, _HEIGHT, _FONT = 480, 250, 14
-_MOST_LABELS, _LONGEST_LABEL = 16, 20
+_LONGEST_LABEL = 20
 
 pygal.etree.etree.to_etree()  # it would take lxml where that is installed
 
@@ -25,6 +27,11 @@ class Bar:
     label: str
     value: float | None
     style: str
+    said: str  # on hover or focus
+
+    @property
+    def look(self) -> str:
+        return "none" if self.value is None and self.style != "failed" else self.style
 
 
 @dataclass(frozen=True)
@@ -33,55 +40,70 @@ class Line:
     style: str
 
 
-def bars(series: Sequence[Bar], unit: str, per: str, threshold: float | None) -> Markup:
+def bars(
+    series: Sequence[Bar], unit: str, per: str, threshold: float | None, focusable: bool
+) -> Markup:
     heights = [max(bar.value or 0, 0) for bar in series]
-    every = math.ceil(len(series) / _MOST_LABELS)
-    labels = [_shorten(bar.label) if i % every == 0 else "" for i, bar in enumerate(series)]
+    labels = [_shorten(bar.label) for bar in series]
     longest = max(map(len, labels))
-    slanted = longest * len(series) / every > 38
+    upright = (longest + 1) * len(series) > 42
+    width = _WIDTH + 17 * max(len(series) - MOST_BARS, 0)
+    layout = _layout(0, max(*heights, threshold or 0), unit, per, all(h % 1 == 0 for h in heights))
     chart = pygal.Bar(
-        **_layout(0, max(*heights, threshold or 0), unit, per),
-        height=_HEIGHT + (longest * 7 if slanted else 0),
+        **layout | {"width": width},
+        height=_HEIGHT + (longest * 8 if upright else 0),
         x_title="version",
         x_labels=labels,
-        x_label_rotation=60 if slanted else 0,
+        x_label_rotation=90 if upright else 0,
         truncate_label=-1,
     )
     chart.add("", heights)
 
     def finish(svg: Element) -> Element:
         for bar, node in zip(series, svg.iterfind(".//g[@class='bar']"), strict=True):
-            _finish_bar(node, bar, unit, per)
+            _finish_bar(node, bar, chart.view.height, focusable)
+        for text in svg.iterfind(".//g[@class='axis x']//text[@transform]"):
+            # To be read upwards, and to end under the middle of its own bar.
+            text.attrib = {
+                "transform": f"translate({text.get('x')} {chart.view.height + 8})rotate(-90)"
+            }
         if threshold:
             path = f"M0 {chart.view.y(threshold):.1f}h{chart.view.width:.1f}"
             SubElement(chart.nodes["plot"], "path", {"class": "threshold", "d": path})
         return svg
 
     chart.add_xml_filter(finish)
-    return _inline(chart.render_tree())
+    return _inline(chart.render_tree(), width)
 
 
-def _finish_bar(node: Element, bar: Bar, unit: str, per: str) -> None:
+def _finish_bar(node: Element, bar: Bar, plot_height: float, focusable: bool) -> None:
     """A stub for a value near zero and a mark for none, so that the two cannot be confused."""
-    rect = next(node.iter("rect"))
-    x, y, width, height = (float(rect.attrib[key]) for key in ("x", "y", "width", "height"))
-    rect.attrib.clear()
+    drawn = next(node.iter("rect"))
+    x, y, width, height = (float(drawn.attrib[key]) for key in ("x", "y", "width", "height"))
+    node.clear()
+    node.set("class", "point")
+    if focusable:
+        node.attrib.update({"tabindex": "0", "role": "img"})
+    SubElement(node, "title").text = bar.said
+    _add(node, "rect", "column", x=x, y=0, width=width, height=plot_height)
     if bar.value is None:
-        rect.tag, rect.text = "text", "?"
-        rect.attrib.update({"class": "missing", "x": f"{x + width / 2:.1f}", "y": f"{y - 3:.1f}"})
+        _add(node, "text", f"mark {bar.look}", x=x + width / 2, y=y - 3).text = MARKS[bar.look]
         return
-    shown = max(height, 1.5)
-    box = {"x": x, "y": y + height - shown, "width": width, "height": shown}
-    rect.attrib.update({key: f"{value:.1f}" for key, value in box.items()})
-    rect.set("class", f"bar {bar.style}")
-    SubElement(rect, "title").text = f"{bar.label}: {format_quantity(bar.value, unit)}{per}"
+    tall, slim = max(height, 1.5), min(width, 64)
+    box = {"x": x + (width - slim) / 2, "y": y + height - tall, "width": slim, "height": tall}
+    _add(node, "rect", f"bar {bar.look}", **box)
+
+
+def _add(parent: Element, tag: str, classes: str, **numbers: float) -> Element:
+    places = {key: f"{value:.1f}" for key, value in numbers.items()}
+    return SubElement(parent, tag, {"class": classes, **places})
 
 
 def lines(series: Sequence[Line], unit: str, x_title: str) -> Markup:
     values = [value for line in series for _, value in line.points]
     last = max(line.points[-1][0] for line in series)
     chart = pygal.XY(
-        **_layout(min(0, *values), max(0, *values), unit, ""),
+        **_layout(min(0, *values), max(0, *values), unit, "", False),
         height=_HEIGHT + 30,
         x_title=x_title,
         x_labels=[{"value": x, "label": f"{x:,.0f}"} for x in _ticks(0, last, 4, 1) if x <= last],
@@ -95,11 +117,11 @@ def lines(series: Sequence[Line], unit: str, x_title: str) -> Markup:
     paths = svg.iterfind(".//path[@class='line reactive nofill']")
     for line, path in zip(series, paths, strict=True):
         path.set("class", line.style)
-    return _inline(svg)
+    return _inline(svg, _WIDTH)
 
 
-def _layout(low: float, high: float, unit: str, per: str) -> dict[str, Any]:
-    ticks = _ticks(low, high, 5, 1 if unit == "bytes" else 0.001)
+def _layout(low: float, high: float, unit: str, per: str, whole: bool) -> dict[str, Any]:
+    ticks = _ticks(low, high, 5, 1 if whole or unit == "bytes" else 0.001)
     label = format_bytes if unit == "bytes" else format_number
     sizes = ("label_font_size", "major_label_font_size", "title_font_size")
     return {
@@ -131,14 +153,17 @@ def _shorten(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
-def _inline(svg: Element) -> Markup:
+def _inline(svg: Element, width: int) -> Markup:
     """Without what pygal's tooltips need, and without its random id, so that output repeats."""
     graph = next(svg.iter("g"))
     for parent in list(graph.iter("g")):
         for child in list(parent):
             classes = child.get("class", "")
-            if child.tag in ("desc", "title") or "overlay" in classes or classes == "background":
+            hint = child.tag in ("desc", "title") and parent.get("class") != "point"
+            if hint or "overlay" in classes or classes == "background":
                 parent.remove(child)
     bare = Element("svg", {"class": "chart", "viewBox": svg.attrib["viewBox"]})
+    if width > _WIDTH:
+        bare.set("style", f"width:{width}px")
     bare.append(graph)
     return Markup(tostring(bare, encoding="unicode"))

@@ -6,13 +6,15 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
+from leakbench import wording
 from leakbench.catalog.case import RESIDENT, RETAINED
 from leakbench.reporters.site import charts, phrases
-from leakbench.reporters.site.cells import shown, style
+from leakbench.reporters.site.cells import LEGEND, look, shown, style
 from leakbench.results.account import Cell, Track
 from leakbench.results.measurement import Measurement
 from leakbench.text import counted, plural
 from leakbench.trace import Sample
+from leakbench.units import format_quantity
 
 _CHANNELS: dict[str, Callable[[Sample], float | None]] = {
     RETAINED: lambda sample: sample.live,
@@ -21,7 +23,6 @@ _CHANNELS: dict[str, Callable[[Sample], float | None]] = {
     "references": lambda sample: sample.references,
     RESIDENT: lambda sample: sample.rss,
 }
-_LEGEND = {"yes": "reproduces", "no": "does not reproduce", "none": "not measured"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Figure:
     svg: Markup
     legend: list[tuple[str, str]]  # style, label
     note: str = ""
+    wide: bool = False
 
 
 def figures_of(track: Track) -> list[Figure]:
@@ -62,6 +64,7 @@ def _metric_bars(track: Track, name: str) -> Figure | None:
         lambda row: row.metrics[name],
         per=f" per {case.spec.step_name}" if metric.take == "per_step" else "",
         threshold=problem.threshold if name == problem.metric else None,
+        note=metric.note,
     )
 
 
@@ -77,13 +80,29 @@ def _bars(
     bars = []
     for cell, label in shown(track):
         value = read(cell.current.measurement) if cell.current and cell.answer is not None else None
-        bars.append(charts.Bar(label, value, "none" if value is None else style(cell)))
+        said = wording.why_unanswered(cell) or "no figure"
+        if value is not None:
+            said = "no growth" if per and value < 0 else format_quantity(value, unit) + per
+        bars.append(charts.Bar(label, value, look(cell), f"{label}: {said.splitlines()[0]}"))
     if not any(bar.value for bar in bars) and threshold is None:
         return None
-    used = {bar.style for bar in bars}
-    legend = [(f"bar {look}", word) for look, word in _LEGEND.items() if look in used]
+    return bar_figure(title, bars, unit, per, threshold, note)
+
+
+def bar_figure(
+    title: str,
+    bars: list[charts.Bar],
+    unit: str,
+    per: str,
+    threshold: float | None,
+    note: str,
+    focusable: bool = False,
+) -> Figure:
+    used = {bar.look for bar in bars}
+    legend = [(f"bar {name}", words) for name, words in LEGEND.items() if name in used]
     legend += [("threshold", "threshold")] if threshold else []
-    return Figure(title, charts.bars(bars, unit, per, threshold), legend, note)
+    svg = charts.bars(bars, unit, per, threshold, focusable)
+    return Figure(title, svg, legend, note, wide=len(bars) > charts.MOST_BARS)
 
 
 def _metric_lines(track: Track, name: str) -> Figure | None:
@@ -109,9 +128,9 @@ def _lines(
         points = [(s.step, value) for s in samples if (value := read(s)) is not None]
         if len(points) > 1:
             base = points[0][1] if from_start else 0
-            look = f"line {style(cell)} dash-{index}"
-            lines.append(charts.Line([(step, value - base) for step, value in points], look))
-            legend.append((look, f"{cell.pin.name} {_LEGEND[style(cell)]}"))
+            stroke = f"line {style(cell)} dash-{index}"
+            lines.append(charts.Line([(step, value - base) for step, value in points], stroke))
+            legend.append((stroke, f"{cell.pin.name} {LEGEND[style(cell)]}"))
     if not lines:
         return None
     steps = plural(track.case.spec.step_name)

@@ -1,12 +1,13 @@
-"""A case at a glance: its changes, and what to do."""
+"""A case at a glance."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from leakbench import wording
-from leakbench.catalog import Case, Pin, Variant
-from leakbench.reporters.site.changes import Change, changes_of
-from leakbench.results.account import Account
+from leakbench.catalog import REPORTED, Case, Pin
+from leakbench.locations import bundled_root
+from leakbench.reporters.site.advice import Advice
+from leakbench.results.account import Account, State
 from leakbench.results.culprits import Culprit, culprits
 
 
@@ -19,41 +20,36 @@ class Overview:
         return self.account.case
 
     @cached_property
-    def state(self) -> str:
+    def state(self) -> State:
         return self.account.state
 
     @property
     def state_label(self) -> str:
-        return wording.STATES[self.account.state]
+        return wording.STATES[self.state]
 
-    @property
-    def upgrade(self) -> str | None:
-        return self.account.reported.spans[-1].fixed if self.state == "fixed" else None
-
-    @property
-    def open_after_upgrade(self) -> list[str]:
-        """The later pins that have no answer, or on which machines disagree."""
-        cells = self.account.reported.cells
-        names = [cell.pin.name for cell in cells]
-        later = cells[names.index(self.upgrade) :] if self.upgrade else []
-        return [cell.pin.name for cell in later if cell.answer is None or cell.disagreeing]
-
-    @property
-    def last_good(self) -> str | None:
-        """The version to stay on while there is no fix."""
-        return self.account.reported.spans[-1].last_good if self.state == "open" else None
-
-    @property
-    def cures(self) -> list[Variant]:
-        return [self.case.variants[name] for name in self.account.cures]
+    @cached_property
+    def advice(self) -> Advice:
+        return Advice(self.account)
 
     @property
     def culprits(self) -> list[Culprit]:
         return culprits(self.account)
 
-    @cached_property
-    def changes(self) -> list[Change]:
-        return [change for track in self.account.headlines for change in changes_of(track)]
+    @property
+    def leak_open_at(self) -> list[str]:
+        """For a problem that is not called a leak: the pins where no run rules one out."""
+        if not wording.KINDS[self.case.spec.problem.kind].label:
+            return []
+        own = self.case.variants[REPORTED]
+        settled = {
+            result.pin
+            for result in self.account.results
+            if (result.variant.workload, result.variant.env) == (own.workload, own.env)
+            and result.measurement.reproduced is not None
+            and result.measurement.grows is not None
+        }
+        cells = self.account.reported.cells
+        return [cell.pin.name for cell in cells if cell.answer and cell.pin not in settled]
 
     @property
     def command(self) -> str:
@@ -61,10 +57,15 @@ class Overview:
         track = next((track for track in self.account.headlines if track.answered), None)
         if track is None:
             return f"leakbench run {self.case.name}"
-        sides = [c for one in changes_of(track) if one.before for c in (one.before, one.after)]
+        sides = [c for one in track.changes if one.before for c in (one.before, one.after)]
         ends = [track.answered[0], track.answered[-1]]
         labels = dict.fromkeys(cell.pin.label for cell in sides or ends)
         return " \\\n  ".join(["leakbench run", *labels, f"--variant {track.variant.name}"])
+
+    @property
+    def is_bundled(self) -> bool:
+        """Whether an installed leakbench can run it from any folder."""
+        return (bundled_root() / "cases" / self.case.name).is_dir()
 
     @property
     def has_figures(self) -> bool:

@@ -23,6 +23,13 @@ def marks(variant: Variant) -> list[str]:
     return ["model"] * variant.model + ["GPU"] * variant.gpu
 
 
+def label(variant: Variant) -> str:
+    """For example "sketch (model)" or "zeros (control)"."""
+    words = marks(variant) + [variant.role] * (variant.role != "reported")
+    words = [word for word in words if word.lower() != variant.name]
+    return f"{variant.name} ({', '.join(words)})" if words else variant.name
+
+
 def meaning(case: Case, measurement: Measurement) -> str | None:
     """For example "1 GB after 480 fits". Only a leak can be carried forward like that."""
     problem = case.spec.problem

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import jinja2
 
 from leakbench import __version__, units, wording
-from leakbench.reporters.site import addresses, cells, changes, phrases
+from leakbench.reporters.site import addresses, cells, changes, charts, front, phrases
 from leakbench.text import counted, printable, sentence
 
 _ENGINE = jinja2.Environment(
@@ -17,10 +17,18 @@ _ENGINE = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_ENGINE.globals.update(addresses=addresses, phrases=phrases, wording=wording, version=__version__)
+_ENGINE.globals.update(
+    addresses=addresses,
+    charts=charts,
+    front=front,
+    phrases=phrases,
+    wording=wording,
+    version=__version__,
+)
 _ENGINE.filters.update(
     bytes=units.format_bytes,
     gaps=changes.gaps_of,
+    machine=wording.machine,
     number=units.format_number,
     path=quote,
     sentence=sentence,

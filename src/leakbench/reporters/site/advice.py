@@ -1,0 +1,163 @@
+"""What to do about a case, with every caveat that its own results give."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from leakbench import wording
+from leakbench.catalog import REPORTED, Case, Pin, Variant
+from leakbench.catalog.case import RETAINED
+from leakbench.reporters.site.cells import detail, figure
+from leakbench.reporters.site.changes import Entry, changes_of
+from leakbench.results.account import Account, Cell, Trial
+from leakbench.results.companions import PYTHON, asked_for, companions, requirements, same_release
+
+
+@dataclass(frozen=True)
+class Target:
+    """A pin to move to, in terms that can be installed."""
+
+    pin: Pin
+    or_later: bool = False
+
+    @property
+    def name(self) -> str:
+        case, lock = self.pin.case, self.pin.lock
+        if self.pin.subject is not None:
+            return self.pin.name
+        own = f"{case.spec.versions_of} {lock.version}".strip()
+        others = " and ".join(wording.packages(companions(self.pin)))
+        return f"{own} with {others}" if others else own
+
+    @property
+    def command(self) -> str:
+        wanted = requirements(self.pin)
+        if self.or_later and len(wanted) == 1:
+            wanted = [wanted[0].replace("==", ">=")]
+        return f"pip install {shlex.join(wanted)}" if wanted else ""
+
+    @property
+    def python(self) -> str | None:
+        """Old releases have no wheels for a new one."""
+        return asked_for(self.pin.lock).get(PYTHON) if self.command else None
+
+
+@dataclass(frozen=True)
+class Workaround:
+    case: Case
+    variant: Variant
+    trials: list[Trial]
+
+    @property
+    def code(self) -> str:
+        """The case's own words for it, or else what it starts the process with."""
+        variant, reported = self.variant, self.case.variants[REPORTED]
+        changed = {k: v for k, v in variant.env.items() if reported.env.get(k) != v}
+        lines = [f"export {name}={shlex.quote(value)}" for name, value in changed.items()]
+        if variant.args != reported.args:
+            lines.append(f"# the interpreter's options: {shlex.join(variant.args)}")
+        return variant.code or "\n".join(lines)
+
+    @property
+    def source(self) -> str:
+        """The workload that was measured, if it has one of its own."""
+        if self.variant.workload == self.case.variants[REPORTED].workload:
+            return ""
+        return self.variant.workload.read_text("utf-8-sig", errors="replace").strip()
+
+    @property
+    def outcome(self) -> str:
+        """For example "Works at 1.3.5. Some growth remains: 20 B/frame at 1.3.5."."""
+        said = [
+            f"{words} at {wording.listed(pins)}."
+            for works, words in ((True, "Works"), (False, "Does not work"), (None, "No answer"))
+            if (pins := [trial.cell.pin.name for trial in self.trials if trial.works is works])
+        ]
+        left = [
+            f"{figure(trial.cell, RETAINED)} at {trial.cell.pin.name}"
+            for trial in self.trials
+            if trial.works and _still_grows(trial.cell)
+        ]
+        said += [f"Some growth remains: {wording.listed(left)}."] * bool(left)
+        return " ".join(said) or "Not run."
+
+
+@dataclass(frozen=True)
+class Advice:
+    account: Account
+
+    @cached_property
+    def _last(self) -> Entry | None:
+        return next(reversed(changes_of(self.account.reported)), None)
+
+    @property
+    def upgrade(self) -> Target | None:
+        last = self._last
+        return Target(last.after.pin, or_later=True) if last and last.kind == "fixed" else None
+
+    @property
+    def hold_back(self) -> Target | None:
+        """Where to stay while there is no fix."""
+        last = self._last
+        return Target(last.before.pin) if last and last.before and last.after.answer else None
+
+    @property
+    def blames_others(self) -> bool:
+        """Whether the last change came with another package's version."""
+        last = self._last
+        return bool(last and last.before and same_release(last.before.pin, last.after.pin))
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What speaks against taking the upgrade, or the case, at its word."""
+        return [*self.relapses, *self._doubts()]
+
+    @property
+    def relapses(self) -> list[str]:
+        return [
+            f"In one setting, {cell.pin.name} still reproduces it ({detail(cell)})."
+            f" {cell.variant.about}"
+            for cell in self.account.relapses
+        ]
+
+    @cached_property
+    def workarounds(self) -> list[Workaround]:
+        case = self.account.case
+        return [
+            Workaround(case, variant, list(self.account.trials(variant)))
+            for variant in case.variants.values()
+            if variant.role == "workaround" and not variant.model
+        ]
+
+    @property
+    def cures(self) -> list[Workaround]:
+        return [one for one in self.workarounds if one.variant.name in self.account.cures]
+
+    @property
+    def not_recommended(self) -> list[Workaround]:
+        return [one for one in self.workarounds if one.variant.name not in self.account.cures]
+
+    def _doubts(self) -> Iterator[str]:
+        if self.upgrade and self._last:
+            cells = self.account.reported.cells
+            later = cells[cells.index(self._last.after) :]
+            if open_pins := [c.pin.name for c in later if c.answer is None or c.disagreeing]:
+                yield f"It is not settled for {wording.listed(open_pins)}."
+            if self._last.gap:
+                yield f"The fix may be in an earlier release. {self._last.gap}"
+            left = [f"{figure(c, RETAINED)} in {c.pin.name}" for c in later if _still_grows(c)]
+            if left:
+                yield f"Some growth remains, below the case's threshold: {wording.listed(left)}."
+        for track in self.account.tracks.values():
+            if track.variant.role == "control" and track.spans:
+                pins = wording.listed([cell.pin.name for cell in track.cells if cell.answer])
+                yield (
+                    f"The control {track.variant.name} reproduces it too, at {pins}, so the cause"
+                    " may be another."
+                )
+
+
+def _still_grows(cell: Cell) -> bool:
+    row = cell.current and cell.current.measurement
+    return bool(row and cell.answer is False and row.grows and row.resource == "memory")

@@ -1,0 +1,47 @@
+// asv's graphs: one machine and variant at a time, and the exact value of the bar in focus.
+(() => {
+  "use strict";
+
+  const form = document.querySelector(".filters");
+  const views = [...document.querySelectorAll(".view")];
+  const notice = document.getElementById("unknown");
+
+  function draw() {
+    const asked = new URLSearchParams(location.hash.slice(1));
+    // Earlier releases wrote "f-variant=zeros (control)".
+    if (asked.has("f-variant")) asked.set("variant", asked.get("f-variant").split(" ")[0]);
+    const unknown = [];
+    for (const list of form.elements) {
+      list.value = asked.get(list.name) ?? views[0].dataset[list.name];
+      if (list.selectedIndex >= 0) continue;
+      unknown.push(`${list.name} “${asked.get(list.name)}”`);
+      list.value = views[0].dataset[list.name];
+    }
+    notice.hidden = !unknown.length;
+    notice.textContent = `This case has no ${unknown.join(" and no ")}, so another is shown.`;
+    for (const view of views) {
+      view.hidden = [...form.elements].some(({ name, value }) => view.dataset[name] !== value);
+    }
+    const figures = [...document.querySelectorAll(".view:not([hidden]) figure")];
+    figures.find((one) => one.dataset.benchmark === asked.get("bench"))?.scrollIntoView({ block: "nearest" });
+  }
+
+  function readOut({ target }) {
+    const point = target.closest(".point");
+    if (!point) return;
+    const figure = point.closest("figure");
+    figure.querySelector(".chosen")?.classList.remove("chosen");
+    point.classList.add("chosen");
+    figure.querySelector(".readout").textContent = point.querySelector("title").textContent;
+  }
+
+  form.addEventListener("change", () => {
+    history.pushState(null, "", `#${new URLSearchParams(new FormData(form))}`);
+    draw();
+  });
+  // A link within the page, such as #install, is no choice of a view.
+  addEventListener("hashchange", () => document.getElementById(location.hash.slice(1)) || draw());
+  for (const type of ["pointerover", "focusin"]) document.body.addEventListener(type, readOut);
+  form.hidden = false;
+  draw();
+})();
