@@ -189,7 +189,7 @@ def test_the_command(project):
         ("pandas", "1.2.0"),
         ("tensorboardx", "1.6"),
     ]
-    assert "threads" in answer["findings"][2]["rate"]
+    assert answer["findings"][2]["rate"] == "1 thread/writer"
     assert [item["text"] for item in answer["unchecked"]] == ["flask"]
     text = project.leakbench("audit", "r.txt", code=1).stdout
     order = ["Measured at", "numpy 2.4.0", "issues/30508", "Between", "pandas 1.2.0", "r.txt:4"]
