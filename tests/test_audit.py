@@ -117,6 +117,8 @@ def test_a_range_that_reaches_into_unmeasured_releases_is_only_possible():
     (case / "locks/0.19.0.toml").unlink()
     (case / "case.toml").write_text((case / "case.toml").read_text().replace("0.19.0", "0.18.0"))
     assert outcome(run("tensorflow-addons>=0.17.1,<0.20")) == POSSIBLE
+    assert not run("tensorflow-addons==0.18.0").findings[0].fix_is_exact
+    assert run("numpy==2.4.0").findings[0].fix_is_exact
 
 
 def test_a_possible_leak_is_never_a_clean_answer(project):
@@ -129,6 +131,40 @@ def test_a_possible_leak_is_never_a_clean_answer(project):
     text = project.leakbench("audit", "r.txt").stdout
     assert "Not settled for 2 packages of r.txt: 1 possible," in text
     assert "1 of 2 packages has a case" in text
+
+
+def test_a_conda_build_names_its_python():
+    assert outcome(run("msgpack-python=1.0.7=py312h8572e83_0")) == FOUND
+    assert outcome(run("msgpack-python=1.0.7=py311h9547e67_0")) == CLEAR
+
+
+def test_a_conda_version_that_cannot_be_compared_matters_only_with_a_case():
+    result = run("jpeg=9e=h0_0 & numpy=2.4w=h0_0")
+    assert [item.text for item in result.unchecked] == ["numpy==2.4w"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "python", "expected"),
+    [
+        ("six==1.0", "3.13.0", FOUND),
+        ("six==1.0", "3.13.1", CLEAR),
+        ("six==1.0", "3.13", POSSIBLE),
+        ("six==1.0", None, CLEAR),
+        ("python=3.13.0=h0_cpython", None, FOUND),
+        ("python=3.13.0=h0_cpython", "3.13.1", CLEAR),
+        ("FROM python:3.13.0-slim", None, FOUND),
+        ("[project] & requires-python = '>=3.12'", None, POSSIBLE),
+    ],
+)
+def test_a_case_about_python_itself(lines, python, expected):
+    case = copy_case("numpy-flat-assign")
+    changes = {"case.toml": ('package = "numpy"', 'package = "python"')}
+    for pin, version in {"2.3.5": "3.12.9", "2.4.0": "3.13.0", "2.4.1": "3.13.1"}.items():
+        changes[f"locks/{pin}.toml"] = (f'version = "{pin}"', f'version = "{version}"')
+    changes["locks/2.5.5.toml"] = ('version = "2.5.5"', 'version = "3.14.0"')
+    for name, (old, new) in changes.items():
+        (case / name).write_text((case / name).read_text().replace(old, new, 1))
+    assert outcome(run(lines, python)) == expected
 
 
 def test_measured_is_kept_apart_from_between():

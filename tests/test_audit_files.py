@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from leakbench.errors import LeakbenchError
-from leakbench.tasks.audit.requirements import MAX_REQUIREMENTS
 from leakbench.tasks.audit.sources import read_inventory
-from leakbench.tasks.audit.text import MAX_BYTES
+from leakbench.tasks.audit.text import MAX_BYTES, MAX_REQUIREMENTS
 
 CLEAN = "numpy==2.4.0\nscikit-learn==1.9.0\n"
 VERSIONS = [("numpy", "2.4.0"), ("scikit-learn", "1.9.0")]
@@ -163,7 +162,9 @@ def test_an_environments_folder():
         info.mkdir(parents=True)
         (info / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n\nVersion: 0\n")
     (info.parent / "broken-1.dist-info").mkdir()
+    Path("env/pyvenv.cfg").write_text("home = /usr/bin\nversion_info = 3.12.3\n")
     inventory = read_inventory(Path("env"))
+    assert [entry.version for entry in inventory.python_entries] == ["3.12.3"]
     assert (versions(inventory), len(inventory.unchecked)) == (VERSIONS, 1)
     assert list(map(str, inventory.pythons)) == ["3.12"]
 
@@ -176,12 +177,12 @@ def test_an_environments_folder():
         ("-r big\n" + "#" * (MAX_BYTES // 2), "at most 10 MB"),
         ("--pre\n" * (MAX_REQUIREMENTS + 1), "at most 10,000"),
         ("abc\0def", "not text"),
-        ('[project]\ndependencies = ["numpy==2.4.0"]\n', "no locked versions"),
+        ("[package]\nname = 'a crate'\n", "not a list of packages"),
         ('{"default": {}}', "is JSON"),
         (UV[:-10], "not valid TOML"),
         ('lock-version = "2.0"\n', "upgrade"),
     ],
-    ids=["loop", "big", "big-in-all", "long", "binary", "pyproject", "json", "cut", "future"],
+    ids=["loop", "big", "big-in-all", "long", "binary", "cargo", "json", "cut", "future"],
 )
 def test_refusals(text, words):
     Path("other").write_text("-r input\n")

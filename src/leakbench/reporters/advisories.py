@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import textwrap
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
@@ -15,7 +16,6 @@ from leakbench.results.account import Account
 from leakbench.tasks.audit.conditions import PYTHON
 from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_leak
 from leakbench.tasks.audit.ranges import follows_on, leaks_at
-from leakbench.text import sentence
 
 # OSV reserves x_ for databases that osv.dev does not collect.
 PREFIX = "x_LEAKBENCH-"
@@ -104,10 +104,13 @@ def _details(evidence: Evidence) -> str:
     for leaks, words in ((True, "Measured to leak at"), (False, "Not reproduced at")):
         if versions := [str(point.version) for point in evidence.points if point.leaks is leaks]:
             paragraphs.append(f"{words} {', '.join(versions)}.")
-    paragraphs += [
-        f"Workaround, measured at {', '.join(map(str, at))}: {sentence(about)}"
-        for about, at in evidence.workarounds.items()
-    ]
+    for variant, at in evidence.cures:
+        where = ", ".join(map(str, at))
+        paragraphs.append(
+            f"Workaround, measured at {where}: {variant.about} {variant.limits}".strip()
+        )
+        if variant.code:
+            paragraphs.append(textwrap.indent(variant.code, "    "))
     paragraphs.append(
         "Other releases were not measured, and neither was every use of the library."
         f" `leakbench show {case.name}` gives the figures and the limits."

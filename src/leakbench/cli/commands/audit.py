@@ -10,7 +10,8 @@ Examples:
   leakbench audit
   leakbench audit requirements.txt --python 3.12
   leakbench audit uv.lock --json
-  pip freeze | leakbench audit -
+  leakbench audit environment.yml --strict
+  conda list | leakbench audit -
 """
 
 
@@ -27,9 +28,10 @@ def command(
 ) -> int:
     """List the known leaks that affect these versions.
 
-    FILE is a requirements file, uv.lock, poetry.lock, pylock.toml (up to 10 MB), or an
-    environment's folder. Without it, the environment that leakbench runs in. Exits with 1 if
-    there is a finding.
+    FILE is a requirements file, pyproject.toml, environment.yml, a Dockerfile, a lock (uv, Poetry,
+    PDM, Pipenv, pixi, conda-lock, pylock.toml), the output of `pip list` or `conda list`, or an
+    environment's folder; - is standard input. Without it, the environment that leakbench runs in.
+    Exits with 1 if there is a finding.
     """
     from leakbench.catalog import Catalog
     from leakbench.reporters.terminal import audit as report

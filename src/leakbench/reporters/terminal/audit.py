@@ -6,7 +6,7 @@ from rich.text import Text
 
 from leakbench import wording
 from leakbench.reporters.terminal.console import out
-from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding
+from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding, Workaround
 from leakbench.text import counted, printable
 
 _HEADINGS = {
@@ -59,7 +59,7 @@ def _print_possible(finding: Finding) -> None:
     rows = [
         ("leaks at", wording.listed(finding.measured_at)),
         ("only with", "; ".join(finding.conditions)),
-        ("fixed in", finding.fixed or "no measured version"),
+        _fix(finding),
     ]
     _print_rows(finding, "bold yellow", rows)
 
@@ -71,16 +71,26 @@ def _print_finding(finding: Finding) -> None:
         ("measured on", " and ".join(finding.machines)),
         ("trigger", finding.trigger),
         ("only with", "; ".join(finding.conditions)),
-        ("fixed in", finding.fixed or "no measured version"),
+        _fix(finding),
         *(("commit", wording.culprit(one)) for one in finding.commits),
-        *(
-            ("workaround", f"{item.about} (measured at {', '.join(item.measured_at)})")
-            for item in finding.workarounds
-        ),
+        *(row for item in finding.workarounds for row in _workaround(item)),
         ("workaround", "" if finding.workarounds else "none measured"),
         ("report", finding.report),
     ]
     _print_rows(finding, "bold red", rows)
+
+
+def _fix(finding: Finding) -> tuple[str, str]:
+    label = "fixed by" if finding.fixed and not finding.fix_is_exact else "fixed in"
+    return label, finding.fixed or "no measured version"
+
+
+def _workaround(item: Workaround) -> list[tuple[str, str]]:
+    return [
+        ("workaround", f"{item.about} (measured at {', '.join(item.measured_at)})"),
+        *(("", f"    {line}") for line in item.code.splitlines()),
+        ("", item.limits),
+    ]
 
 
 def _print_rows(finding: Finding, style: str, rows: Sequence[tuple[str, str | None]]) -> None:

@@ -38,7 +38,7 @@ class Evidence:
     # One for each version, oldest first, from runs that meet the conditions.
     points: list[Point]
     # Each workaround that stopped the leak wherever it was tried, and at which versions.
-    workarounds: dict[str, list[Version]]
+    cures: list[tuple[Variant, list[Version]]]
     commits: list[Culprit]
 
 
@@ -83,13 +83,13 @@ def gather(account: Account) -> Evidence:
     # Of one version's runs, a leak counts first, then a missing answer.
     by_version = {point.version: point for point in (*clean, *unknown, *reversed(leaking))}
     at = {point.cell.pin: point.version for point in leaking}
-    workarounds = {
-        case.variants[name].about: sorted({at[pin] for pin in pins if pin in at})
+    cures = [
+        (case.variants[name], sorted({at[pin] for pin in pins if pin in at}))
         for name, pins in account.cures.items()
         if not at.keys().isdisjoint(pins)
-    }
+    ]
     ordered = [by_version[version] for version in sorted(by_version)]
-    return Evidence(case, conditions, separating(None), ordered, workarounds, culprits(account))
+    return Evidence(case, conditions, separating(None), ordered, cures, culprits(account))
 
 
 def _is_report(case: Case, variant: Variant) -> bool:

@@ -17,7 +17,7 @@ from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
 from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Unchecked
-from leakbench.tasks.audit.ranges import leaks_at, leaks_in, neighbours
+from leakbench.tasks.audit.ranges import follows_on, leaks_at, leaks_in, neighbours
 
 MAY_LEAK = "allows a version that leaks"
 
@@ -27,6 +27,8 @@ Basis = Literal["measured", "between", "range", "possible"]
 class Workaround(Struct, frozen=True):
     about: str
     measured_at: list[str]
+    code: str
+    limits: str
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -44,6 +46,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     trigger: str
     conditions: list[str]
     fixed: str | None
+    fix_is_exact: bool  # or else an unmeasured release before `fixed` may have the fix too
     commits: list[Culprit]
     workarounds: list[Workaround]
     report: str | None
@@ -84,16 +87,17 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
     ranges = [entry for entry in entries if entry.allowed]
     result.unchecked += [
         *(e.unchecked(NOT_PINNED) for e in ranges if family(e.name) not in {*covered, PYTHON}),
-        *(item for name, item in inventory.incomparable.items() if family(name) in covered),
+        *(item for name, item in inventory.aside.items() if family(name) in covered),
         *inventory.unchecked,
     ]
+    result.unchecked = list(dict.fromkeys(result.unchecked))
     # The interpreter alone does not make an input of which nothing was read a checked one.
     pinned = {(e.name, e.public) for e in inventory.entries if not e.allowed}
     judged = {
         (e.name, e.version) for e in inventory.entries if e.allowed and family(e.name) in covered
     }
     result.checked = len(pinned) + len(judged - unsettled)
-    names = {*(entry.name for entry in entries), *inventory.incomparable}
+    names = {*(entry.name for entry in entries), *inventory.aside}
     result.packages = len(names)
     result.with_case = sum(family(name) in covered for name in names)
     return result
@@ -117,18 +121,21 @@ def _outcomes(
 ) -> list[tuple[Entry, Finding | Unchecked]]:
     """One for each version or range, however often it is listed."""
     outcomes: dict[Version | str, tuple[Entry, Finding | Unchecked]] = {}
-    distinct: dict[tuple[str, str], Entry] = {}
+    distinct: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        distinct.setdefault((entry.version, entry.marker), entry)
+        distinct.setdefault((entry.version, entry.marker, entry.built_for), entry)
+    pythons = inventory.pythons
     for entry in distinct.values():
         key = entry.version if entry.allowed else entry.public
         settled = key in outcomes and isinstance(outcomes[key][1], Finding)
-        if not settled and (outcome := _judge(entry, evidence, inventory)):
+        if not settled and (outcome := _judge(entry, evidence, inventory, pythons)):
             outcomes[key] = entry, outcome
     return list(outcomes.values())
 
 
-def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | Unchecked | None:
+def _judge(
+    entry: Entry, evidence: Evidence, inventory: Inventory, pythons: tuple[Version, ...]
+) -> Finding | Unchecked | None:
     name, points = evidence.case.name, evidence.points
     if all(point.leaks is None for point in points):
         reasons = dict.fromkeys(map(_why_open, points))
@@ -140,7 +147,7 @@ def _judge(entry: Entry, evidence: Evidence, inventory: Inventory) -> Finding | 
         answers = {entry.public: leaks_at(points, entry.public)}
     if set(answers.values()) == {False}:
         return None
-    pythons = entry.installed_on(inventory.pythons)
+    pythons = entry.installed_on(pythons)
     if not pythons:
         return entry.unchecked(f"its marker keeps it from being installed ({entry.marker})")
     states = {_state(condition, inventory, pythons) for condition in evidence.conditions}
@@ -219,10 +226,11 @@ def _finding(
         trigger=case.spec.trigger,
         conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
+        fix_is_exact=any(follows_on(p.version, fixed) for p in points if fixed and p.leaks),
         commits=evidence.commits,
         workarounds=[
-            Workaround(about, list(map(str, versions)))
-            for about, versions in evidence.workarounds.items()
+            Workaround(variant.about, list(map(str, versions)), variant.code, variant.limits)
+            for variant, versions in evidence.cures
         ],
         report=case.spec.report or None,
     )

@@ -14,6 +14,8 @@ from packaging.version import Version
 from leakbench.tasks.audit.conditions import PYTHON
 from leakbench.tasks.audit.ranges import Range
 
+MAX_LINE = 2000  # the parsers of ranges and markers recurse
+
 NOT_PINNED = "is not pinned to one version with =="
 NOT_A_RELEASE = "comes from a repository, a folder or an address, not a release"
 NOT_READABLE = "is not readable"
@@ -53,6 +55,7 @@ class Entry:
     marker: str = ""
     allowed: Range | None = None
     group: str = ""  # an extra or the like, which is not always installed
+    built_for: Version | None = None  # the Python that a conda build names
 
     @property
     def public(self) -> Version:
@@ -69,6 +72,8 @@ class Entry:
 
     def installed_on(self, pythons: tuple[Version, ...]) -> tuple[Version, ...]:
         """Those of `pythons` on which some system installs it; a file is often for another."""
+        if self.built_for and self.built_for in pythons:  # a stable-ABI build names its oldest
+            pythons = (self.built_for,)
         if not self.marker or re.search(r"\b(extras?|dependency_groups)\b", self.marker):
             return pythons
         try:
@@ -95,8 +100,8 @@ class Inventory:
     unchecked: list[Unchecked] = field(default_factory=list)
     # The interpreter, where the input speaks of it other than as a package.
     interpreters: list[Entry] = field(default_factory=list)
-    # By package, what matters only if it has a case: conda's C libraries have versions like 9e.
-    incomparable: dict[str, Unchecked] = field(default_factory=dict)
+    # By package, what is listed as unchecked only if it has a case, such as conda's jpeg 9e.
+    aside: dict[str, Unchecked] = field(default_factory=dict)
     damaged: list[str] = field(default_factory=list)
 
     @property
@@ -125,15 +130,31 @@ class Inventory:
         shown = "".join(letter if letter.isprintable() else "?" for letter in shown)
         self.unchecked.append(Unchecked(source, shown[:200], reason))
 
-    def require_python(self, specifiers: object, source: str) -> None:
-        """In pip's notation. If it cannot be read, any Python is the safe reading."""
-        if isinstance(specifiers, str) and specifiers:
-            with contextlib.suppress(ValueError):
-                self.interpreters.append(entry_of(PYTHON, Range.parse(specifiers), source))
+    def lacks(self, package: str) -> None:
+        """For a lock that refers to a package which it does not hold."""
+        self.damaged.append(
+            f"{self.source}: is cut short, as it lacks {package[:100]}; lock again."
+        )
+
+    def extend(self, other: "Inventory", group: str = "") -> None:
+        self.entries += [replace(entry, group=group or entry.group) for entry in other.entries]
+        self.unchecked += other.unchecked
+        self.aside |= other.aside
+
+    def require_python(self, allowed: object, source: str) -> None:
+        """A Range, or pip's notation. If it cannot be read, any Python is the safe reading."""
+        with contextlib.suppress(ValueError):
+            if isinstance(allowed, str) and allowed:
+                allowed = Range.parse(allowed)
+            if isinstance(allowed, Range):
+                entry = entry_of(PYTHON, allowed, source)
+                if not entry.allowed and entry.version.count(".") < 2:  # 3.12 is not 3.12.0
+                    entry = entry_of(PYTHON, Range.parse(f"=={entry.version}.*"), source)
+                self.interpreters.append(entry)
 
     def run_on(self, python: str, source: str) -> None:
         """X.Y.Z, or X.Y for any of its patch releases."""
-        self.require_python(f"=={python}" + ".*" * (python.count(".") < 2), source)
+        self.require_python(f"=={python}", source)
 
     def narrow(self, limits: Iterable[Entry] = ()) -> None:
         """Cut each range down by whatever else is always asked of its package along with it."""
@@ -152,7 +173,11 @@ def _narrowed(entry: Entry, others: list[Entry], own: set[Entry]) -> list[Entry]
     for other in others:
         if other.marker in ("", entry.marker) and other.group in ("", entry.group):
             if not other.allowed:
-                return [] if other in own else [replace(other, marker=entry.marker)]
+                if other.public not in allowed:  # one of the two replaces the other
+                    continue
+                return (
+                    [] if other in own else [replace(other, marker=entry.marker, group=entry.group)]
+                )
             ways = len(allowed.alternatives) * len(other.allowed.alternatives)
             if other.allowed != entry.allowed and ways <= _MOST_COMBINED:
                 allowed &= other.allowed

@@ -33,6 +33,9 @@ class Range:
         both = (a & b for a in self.alternatives for b in other.alternatives)
         return Range(tuple(dict.fromkeys(both)))
 
+    def __contains__(self, version: Version) -> bool:
+        return any(one.contains(version, prereleases=True) for one in self.alternatives)
+
     def named(self) -> set[Version]:
         items = (item for specifiers in self.alternatives for item in specifiers)
         return {Version(Version(item.version.removesuffix(".*")).public) for item in items}
@@ -41,11 +44,7 @@ class Range:
         """Versions of the range that stand for all of it, where answers change at `landmarks`."""
         marks = {Version("0"), *landmarks, *self.named()}
         marks |= {after for mark in marks for after in _successors(mark)}
-        return sorted(
-            mark
-            for mark in marks
-            if any(one.contains(mark, prereleases=True) for one in self.alternatives)
-        )
+        return sorted(mark for mark in marks if mark in self)
 
 
 def neighbours(points: Sequence[Point], version: Version) -> list[Point]:

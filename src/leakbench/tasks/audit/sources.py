@@ -1,5 +1,6 @@
 """From what the user points at to an inventory."""
 
+import contextlib
 import importlib.metadata
 import re
 import sys
@@ -8,11 +9,11 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from leakbench.errors import LeakbenchError
+from leakbench.inputs import read_limited
 from leakbench.tasks.audit.conditions import PYTHON
+from leakbench.tasks.audit.document import Document
+from leakbench.tasks.audit.formats import read_document
 from leakbench.tasks.audit.inventory import Inventory
-from leakbench.tasks.audit.lockfiles import is_lock, read_lock_file
-from leakbench.tasks.audit.requirements import read_requirements
-from leakbench.tasks.audit.text import Reader
 
 
 def read_inventory(path: Path | None, python: str | None = None) -> Inventory:
@@ -23,10 +24,7 @@ def read_inventory(path: Path | None, python: str | None = None) -> Inventory:
     elif path.is_dir():
         inventory = _environment(path)
     else:
-        reader = Reader()
-        text = reader.read(path)
-        locked = is_lock(path, text)
-        inventory = read_lock_file(path, text) if locked else read_requirements(path, text, reader)
+        inventory = read_document(Document.read(path))
     if python is not None:
         if not re.fullmatch(r"3\.\d{1,2}(\.\d+)?", python):
             raise LeakbenchError(f"'{python}' is not a Python version; write it like 3.12")
@@ -43,10 +41,21 @@ def _environment(folder: Path) -> Inventory:
             f"{folder} is a folder but no Python environment; name a requirements or lock file."
         )
     inventory = _installed(str(folder), list(map(str, found)))
-    # conda links lib/python3.1 to the real folder.
-    if minor := re.match(r"python(3\.\d+)", found[0].resolve().parent.name):
-        inventory.run_on(minor[1], str(folder))
+    if python := _python_of(folder, found[0]):
+        inventory.run_on(python, str(folder))
     return inventory
+
+
+def _python_of(folder: Path, site_packages: Path) -> str | None:
+    """As conda or the venv recorded it, or else by the name of the library's folder."""
+    clues = [path.name for path in folder.glob("conda-meta/python-3*.json")]
+    with contextlib.suppress(OSError, ValueError):
+        clues.append(read_limited(folder / "pyvenv.cfg", 100_000).decode())
+    clues.append(site_packages.resolve().parent.name)  # conda links lib/python3.1 to the real one
+    found = re.search(
+        r"^(?:python-?|version(?:_info)? *= *)(3\.\d+(\.\d+)?)", "\n".join(clues), re.M
+    )
+    return found[1] if found else None
 
 
 def _installed(source: str, folders: list[str]) -> Inventory:

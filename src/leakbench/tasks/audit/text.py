@@ -9,6 +9,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.units import format_bytes
 
 MAX_BYTES = 10_000_000
+MAX_REQUIREMENTS = 10_000
 STDIN = Path("-")
 
 # UTF-32's marks begin with UTF-16's, so they go first.
@@ -22,10 +23,20 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Reader:
-    """One limit covers a file and all that it includes."""
+    """Its limits cover a file and all that it includes."""
 
     def __init__(self) -> None:
         self._left = MAX_BYTES
+        self._requirements = 0
+
+    def count(self, source: str) -> None:
+        """Call it for each requirement."""
+        self._requirements += 1
+        if self._requirements > MAX_REQUIREMENTS:
+            raise LeakbenchError(
+                f"{source}: audit reads at most {MAX_REQUIREMENTS:,} requirements;"
+                " is this a list of packages?"
+            )
 
     def read(self, path: Path) -> str:
         if path == STDIN:

@@ -8,11 +8,17 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from leakbench.errors import LeakbenchError
-from leakbench.tasks.audit.inventory import NOT_COMPARABLE, Inventory, entry_of
+from leakbench.tasks.audit.document import Document
+from leakbench.tasks.audit.inventory import (
+    MAX_LINE,
+    NOT_COMPARABLE,
+    NOT_READABLE,
+    Inventory,
+    entry_of,
+)
 from leakbench.tasks.audit.ranges import Range
 from leakbench.tasks.audit.text import Reader
 
-MAX_REQUIREMENTS = 10_000
 MAX_DEPTH = 50
 
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -25,36 +31,52 @@ _SETTING = re.compile(
 )
 
 
-def read_requirements(path: Path, text: str, reader: Reader) -> Inventory:
-    walk = _Walk(Inventory(str(path)), reader)
-    walk.file(path, text, (), constraints=False)
-    return walk.finish()
+def matches(document: Document) -> bool:
+    return document.syntax == "lines"
 
 
-class _Walk:
+def read(document: Document, inventory: Inventory) -> None:
+    pip = Requirements(inventory, document.reader)
+    pip.file(document.path, document.text)
+    pip.finish()
+
+
+def add_requirement(inventory: Inventory, line: str, source: str, group: str = "") -> None:
+    try:
+        requirement = Requirement(line) if len(line) < MAX_LINE else None
+    except (InvalidRequirement, RecursionError):
+        requirement = None
+    if requirement is None or requirement.url:
+        located = re.match(r"-e|--editable|[./~]|\S*[/\\]", line) or requirement
+        reason = "is a path or an address, not a release" if located else NOT_READABLE
+        return inventory.skip(source, line, reason)
+    try:
+        allowed = Range.parse(str(requirement.specifier))
+    except ValueError:
+        return inventory.skip(source, line, NOT_COMPARABLE)
+    marker = str(requirement.marker or "")
+    inventory.entries.append(entry_of(requirement.name, allowed, source, marker, group))
+
+
+class Requirements:
+    """The lines of one `pip install`, and of the files that they name. Call `finish` last."""
+
     def __init__(self, inventory: Inventory, reader: Reader) -> None:
         self._inventory = inventory
         self._reader = reader
         self._seen: set[tuple[str, bool]] = set()
-        self._count = 0
         self._constraints = Inventory("")
 
-    def file(self, path: Path, text: str, parents: tuple[Path, ...], constraints: bool) -> None:
+    def file(
+        self, path: Path, text: str, parents: tuple[Path, ...] = (), constraints: bool = False
+    ) -> None:
         for number, line in _logical_lines(text):
-            source = f"{path}:{number}"
-            self._count += 1
-            if self._count > MAX_REQUIREMENTS:
-                raise LeakbenchError(
-                    f"{source}: audit reads at most {MAX_REQUIREMENTS:,} requirements;"
-                    " is this a requirements file?"
-                )
-            if include := _INCLUDE.fullmatch(line):
-                limits = include[1] in ("-c", "--constraint")
-                self._include(include[2], line, source, (*parents, path), limits)
-            elif not _SETTING.match(line):
-                self._requirement(line, source, constraints)
+            self._line(line, f"{path}:{number}", (*parents, path), constraints)
 
-    def finish(self) -> Inventory:
+    def line(self, line: str, source: str, within: Path) -> None:
+        self._line(_COMMENT.sub("", line).strip(), source, (within,), constraints=False)
+
+    def finish(self) -> None:
         """A constraint gives its version to a requirement that has none."""
         inventory = self._inventory
         inventory.narrow(self._constraints.entries)
@@ -64,11 +86,20 @@ class _Walk:
             for entry in self._constraints.entries
             if entry.name not in named and not entry.allowed
         ]
-        return inventory
+        inventory.unchecked += self._constraints.unchecked
+
+    def _line(self, line: str, source: str, parents: tuple[Path, ...], constraints: bool) -> None:
+        self._reader.count(source)
+        if include := _INCLUDE.fullmatch(line):
+            self._include(include[2], line, source, parents, include[1] in ("-c", "--constraint"))
+        elif not _SETTING.match(line):
+            into = self._constraints if constraints else self._inventory
+            add_requirement(into, _LINE_OPTIONS.sub("", line).strip(), source)
 
     def _include(
         self, target: str, line: str, source: str, parents: tuple[Path, ...], constraints: bool
     ) -> None:
+        target = re.sub(r"^file:(?!//)", "", target)  # as conda's documentation writes it
         if "://" in target:
             self._inventory.skip(source, line, "is an address, and audit uses no network")
             return
@@ -91,27 +122,6 @@ class _Walk:
             self._inventory.skip(source, line, f"cannot be read: {error.strerror}")
             return
         self.file(path, text, parents, constraints)
-
-    def _requirement(self, line: str, source: str, constraint: bool) -> None:
-        line = _LINE_OPTIONS.sub("", line).strip()
-        try:
-            requirement = Requirement(line) if len(line) < 2000 else None
-        except (InvalidRequirement, RecursionError):
-            requirement = None
-        if requirement is None or requirement.url:
-            located = re.match(r"-e|--editable|[./~]|\S*[/\\]", line) or requirement
-            reason = "is a path or an address, not a release" if located else "is not readable"
-            self._inventory.skip(source, line, reason)
-            return
-        try:
-            allowed = Range.parse(str(requirement.specifier))
-        except ValueError:
-            self._inventory.skip(source, line, NOT_COMPARABLE)
-            return
-        into = self._constraints if constraint else self._inventory
-        into.entries.append(
-            entry_of(requirement.name, allowed, source, str(requirement.marker or ""))
-        )
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -1,0 +1,122 @@
+"""conda's ways to name a package and its version."""
+
+import re
+from dataclasses import replace
+from urllib.parse import unquote
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from leakbench.tasks.audit.inventory import (
+    MAX_LINE,
+    NOT_COMPARABLE,
+    NOT_READABLE,
+    Entry,
+    Inventory,
+    entry_of,
+)
+from leakbench.tasks.audit.ranges import Range
+
+# conda has a C library or data by this name, and PyPI's package as python-NAME.
+_NOT_PYTHON = {"blosc", "flatbuffers", "graphviz", "lmdb", "tzdata", "xxhash"}
+_ON_PYPI = {
+    **{f"python-{name}": name for name in _NOT_PYTHON},
+    "airflow": "apache-airflow",
+    "brotli-python": "brotli",
+    "cupy-core": "cupy",
+    "dask-core": "dask",
+    "docker-py": "docker",
+    "geopandas-base": "geopandas",
+    "matplotlib-base": "matplotlib",
+    "msgpack-python": "msgpack",
+    "numpy-base": "numpy",
+    "opencv": "opencv-python",
+    "py-opencv": "opencv-python",
+    "py-xgboost": "xgboost",
+    "py-xgboost-cpu": "xgboost",
+    "py-xgboost-gpu": "xgboost",
+    "pyarrow-core": "pyarrow",
+    "pytables": "tables",
+    "python-annoy": "annoy",
+    "python-build": "build",
+    "python-confluent-kafka": "confluent-kafka",
+    "python-duckdb": "duckdb",
+    "python-fastjsonschema": "fastjsonschema",
+    "python-kaleido": "kaleido",
+    "python-kubernetes": "kubernetes",
+    "pytorch": "torch",
+    "pytorch-cpu": "torch",
+    "pytorch-gpu": "torch",
+    "pytorch-geometric": "torch-geometric",
+    "ray-core": "ray",
+    "ray-default": "ray",
+    "redis-py": "redis",
+    "seaborn-base": "seaborn",
+    "tensorflow-base": "tensorflow",
+}
+
+# NAME-VERSION-BUILD, as a file's name or after a channel.
+_RELEASE = re.compile(r"([\w.-]+)-(\d[^-\s=]*)-([^-\s=]+?)(\.conda|\.tar\.bz2)?")
+_BUILT_FOR = re.compile(r"py3\.?(\d{1,2})(?!\d)")
+
+
+def add_release(
+    inventory: Inventory, name: object, version: object, build: object, source: str
+) -> None:
+    """An installed or locked package. Those that pip installed have the build pypi_0."""
+    if isinstance(name, str) and isinstance(version, str) and build not in ("pypi_0", "<pip>"):
+        _add(inventory, name, f"=={version}", build, source)
+    else:
+        inventory.add(name, version, source)
+
+
+def release_in(location: str) -> tuple[str, str, str] | None:
+    """The name, version and build in a package's address, or in conda's canonical name for it."""
+    file = unquote(re.split(r"[/\\]|::", location.partition("#")[0])[-1]).strip()
+    found = _RELEASE.fullmatch(file) if len(file) < 300 else None
+    return (found[1], found[2], found[3]) if found else None
+
+
+def add_spec(inventory: Inventory, spec: str, source: str, group: str = "") -> None:
+    """Such as numpy=2.4, conda-forge::numpy>=2,<3 or numpy=2.4.0=py312h33ff503_0."""
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    if release := release_in(spec):
+        return add_release(inventory, *release, source)
+    try:
+        parsed = MatchSpec(spec) if len(spec) < MAX_LINE else None
+    except InvalidMatchSpecError:
+        parsed = None
+    name = getattr(parsed.name, "normalized", None) if parsed else None
+    if not parsed or not name or " " in (parsed.build or ""):
+        return inventory.skip(source, spec, NOT_READABLE)
+    _add(inventory, name, parsed.version or "*", parsed.build, source, group)
+
+
+def _add(
+    inventory: Inventory, name: str, versions: str, build: object, source: str, group: str = ""
+) -> None:
+    if name in _NOT_PYTHON:
+        return
+    name = _ON_PYPI.get(canonicalize_name(name), canonicalize_name(name))
+    try:
+        allowed = Range.parse(*(_in_pips_notation(one) for one in versions.split("|")))
+    except ValueError:
+        unread = Entry(name, versions.lstrip("=")[:100], source)
+        inventory.aside[name] = unread.unchecked(NOT_COMPARABLE)
+        return
+    minor = _BUILT_FOR.search(build) if isinstance(build, str) else None
+    built_for = Version(f"3.{minor[1]}") if minor else None
+    inventory.entries.append(
+        replace(entry_of(name, allowed, source, group=group), built_for=built_for)
+    )
+
+
+def _in_pips_notation(versions: str) -> str:
+    def convert(item: str) -> str:
+        if re.fullmatch(r"\d+(\.\d+){2,}\.\*", item):  # numpy=2.4.0 is how people pin
+            return f"=={item[:-2]}"
+        return f"=={item}" if item[:1].isdigit() else item
+
+    return ",".join(convert(item) for item in versions.split(",") if item != "*")
