@@ -107,7 +107,7 @@ def test_an_index_without_dates_is_not_asked_for_one():
 
 
 @pytest.mark.parametrize(
-    ("pythons", "words"), [({}, "wheels only"), ({"3.9": None}, "only for 3.9")]
+    ("pythons", "words"), [({}, "--from-source"), ({"3.9": None}, "only for 3.9")]
 )
 def test_a_release_without_a_fitting_wheel_says_so(pythons, words):
     with pytest.raises(BuildError, match=words):

@@ -8,6 +8,7 @@ import msgspec
 from leakbench.catalog import tomlfile
 from leakbench.catalog.case import Case, Pin
 from leakbench.catalog.commits import Commit, commit_pin
+from leakbench.catalog.lock import Build
 from leakbench.catalog.schema import Table
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomic
@@ -19,6 +20,7 @@ FORMAT = 1
 class Boundary(Table, frozen=True):
     pin: str  # whose dependencies the commits ran on
     commits: list[Commit]  # oldest first, with none left out
+    build: Build = msgspec.field(default_factory=Build)
 
 
 class _File(Table, frozen=True):
@@ -29,15 +31,16 @@ class _File(Table, frozen=True):
 def boundary_pins(case: Case) -> list[list[Pin]]:
     """They name no repository, so they can be read but not built."""
     return [
-        [commit_pin(case, case.pin(one.pin), "", commit) for commit in one.commits]
+        [commit_pin(case, case.pin(one.pin), "", commit, one.build) for commit in one.commits]
         for one in _read(case)
     ]
 
 
-def add_boundary(case: Case, pin: str, commits: Sequence[Commit]) -> None:
+def add_boundary(case: Case, pin: str, commits: Sequence[Commit], build: Build) -> None:
     """It replaces any that shares a commit with it."""
     kept = [one for one in _read(case) if set(one.commits).isdisjoint(commits)]
-    every = sorted([*kept, Boundary(pin, list(commits))], key=lambda one: one.commits[-1].date)
+    new = Boundary(pin, list(commits), build)
+    every = sorted([*kept, new], key=lambda one: one.commits[-1].date)
     text = msgspec.json.format(msgspec.json.encode(_File(FORMAT, every)))
     write_atomic(_path(case), text + b"\n")
 

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from leakbench.catalog import tomlfile
 from leakbench.catalog.case import REPORTED, Case, Pin, Variant, asv_name
-from leakbench.catalog.lock import CommitLock, Lock
+from leakbench.catalog.lock import Build, CommitLock, Lock
 from leakbench.catalog.schema import Table
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomic
@@ -29,6 +29,7 @@ class Settings(Table, frozen=True):
     case: str  # a name, or a path from this file's folder
     pin: str
     repo: str  # a URL, or a path from this file's folder
+    build: Build = msgspec.field(default_factory=Build)  # over that of the pin's request
 
 
 class Commit(Table, frozen=True):
@@ -58,17 +59,18 @@ def is_url(repo: str) -> bool:
 def require_buildable(pin: Pin) -> None:
     """Raises unless a build from git can take the place of the pin's package."""
     case = pin.case
-    wheels = {canonicalize_name(wheel.name) for wheel in pin.lock.pypi}
     if isinstance(case, CommitCase):
         raise LeakbenchError(f"{case.name} is made of commits already; name {case.base.case.name}.")
-    if canonicalize_name(case.spec.package) not in wheels:
+    if not pin.lock.installs(case.spec.package):
         raise LeakbenchError(
             f"only a Python package can be built from git, and {pin.label} does not install"
-            f" {case.spec.package} as a wheel."
+            f" {case.spec.package} from a package index."
         )
 
 
-def commit_lock(dependencies: Lock, package: str, repo: str, commit: Commit) -> CommitLock:
+def commit_lock(
+    dependencies: Lock, package: str, repo: str, commit: Commit, build: Build
+) -> CommitLock:
     """The release is left out, so that nothing of it can be imported in the commit's place."""
     name = canonicalize_name(package)
     return CommitLock(
@@ -78,9 +80,11 @@ def commit_lock(dependencies: Lock, package: str, repo: str, commit: Commit) -> 
         platform=dependencies.platform,
         conda=dependencies.conda,
         pypi=[wheel for wheel in dependencies.pypi if canonicalize_name(wheel.name) != name],
+        sources=[source for source in dependencies.sources if source.name != name],
         package=name,
         repo=repo,
         commit=commit.hash,
+        build=build,
     )
 
 
@@ -89,6 +93,7 @@ class CommitPin(Pin):
     base: Pin = field(repr=False)
     repo: str
     at: Commit
+    build: Build
 
     @property
     def commit(self) -> str:
@@ -101,12 +106,15 @@ class CommitPin(Pin):
     def lock_for(self, variant: Variant) -> Lock:
         if variant.locks is None:
             return self.lock
-        return commit_lock(self.base.lock_for(variant), self.case.spec.package, self.repo, self.at)
+        base, package = self.base.lock_for(variant), self.case.spec.package
+        return commit_lock(base, package, self.repo, self.at, self.build)
 
 
-def commit_pin(case: Case, base: Pin, repo: str, commit: Commit) -> CommitPin:
-    lock = commit_lock(base.lock, case.spec.package, repo, commit)
-    return CommitPin(case, commit.short, lock, commit.subject, base=base, repo=repo, at=commit)
+def commit_pin(case: Case, base: Pin, repo: str, commit: Commit, build: Build) -> CommitPin:
+    lock = commit_lock(base.lock, case.spec.package, repo, commit, build)
+    return CommitPin(
+        case, commit.short, lock, commit.subject, base=base, repo=repo, at=commit, build=build
+    )
 
 
 class CommitCase(Case):
@@ -120,6 +128,7 @@ class CommitCase(Case):
         require_buildable(self.base)
         self.home, self.name, self.asv_name = home, home.name, asv_name(home.name)
         self.repo = settings.repo if is_url(settings.repo) else str(home / settings.repo)
+        self.build = settings.build.over(self.base.lock.request.build)
         title = f"{self.spec.title} (commits, on the dependencies of {settings.pin})"
         self.spec = msgspec.structs.replace(self.spec, title=title, expect=None)
         self.variants = {
@@ -149,7 +158,7 @@ class CommitCase(Case):
 
     def pin_at(self, commit: Commit) -> Pin:
         if commit.hash not in self._made:
-            self._made[commit.hash] = commit_pin(self, self.base, self.repo, commit)
+            self._made[commit.hash] = commit_pin(self, self.base, self.repo, commit, self.build)
         return self._made[commit.hash]
 
     def history(self) -> History:

@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -18,6 +18,9 @@ FORMAT = 1
 
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}$")]
 Version = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!-]*$")]
+
+Variable = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Subfolder = Annotated[str, msgspec.Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$))")]
 
 
 class CondaPackage(Table, frozen=True):
@@ -51,6 +54,56 @@ class JuliaPackage(Table, frozen=True):
     deps: list[str] = []  # only for a release so old that it has no Project.toml to name them
 
 
+class Build(Table, frozen=True):
+    """How to build from source, where the defaults do not do. docs/building.md has each key."""
+
+    conda: list[str] = []
+    requires: list[str] = []
+    env: dict[Variable, str] = {}
+    before: str = ""
+    subdir: Subfolder = ""
+    as_of: datetime.date | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self != Build()
+
+    def over(self, other: "Build") -> "Build":
+        """Each setting that this one makes, and `other`'s for the rest."""
+        made = {key: value for key, value in msgspec.structs.asdict(self).items() if value}
+        return msgspec.structs.replace(other, **made)
+
+
+class Tools(Table, frozen=True):
+    """What a build from source used."""
+
+    compilers: list[CondaPackage] = []
+    libraries: list[CondaPackage] = []
+    requires: list[Wheel] = []
+
+    def versions(self) -> dict[str, str]:
+        gcc = [package for package in self.compilers if package.name == "gcc"]
+        groups = (self.libraries, gcc, self.requires)
+        return {package.name: package.version for group in groups for package in group}
+
+
+class Source(Table, frozen=True):
+    """A release that is built from its source archive, and all that builds it."""
+
+    name: Name
+    version: Version
+    sha256: Sha256
+    env: dict[Variable, str] = {}
+    before: str = ""
+    requires: list[Wheel] = []
+    libraries: list[CondaPackage] = []
+    compilers: list[CondaPackage] = []
+
+    @property
+    def tools(self) -> Tools:
+        return Tools(compilers=self.compilers, libraries=self.libraries, requires=self.requires)
+
+
 class Request(Table, frozen=True):
     """What was asked of the resolver, kept so that a neighbouring pin can ask the same."""
 
@@ -61,6 +114,7 @@ class Request(Table, frozen=True):
     overrides: list[str] = []
     without: list[str] = []
     as_of: datetime.date | None = None
+    build: Build = msgspec.field(default_factory=Build)
 
 
 class Lock(Table, frozen=True, kw_only=True):
@@ -73,15 +127,23 @@ class Lock(Table, frozen=True, kw_only=True):
     maven: list[MavenArtifact] = []
     julia: list[JuliaPackage] = []
     request: Request = Request()
+    sources: list[Source] = []
 
     def versions(self) -> dict[str, str]:
         """Every locked package by name. A wheel hides a conda package of the same name."""
-        groups = (self.conda, self.maven, self.julia, self.pypi)
+        groups = (self.conda, self.maven, self.julia, self.pypi, self.sources)
         return {package.name: package.version for group in groups for package in group}
+
+    def installs(self, package: str) -> bool:
+        """Whether it has the package from a Python package index."""
+        names = (one.name for group in (self.pypi, self.sources) for one in group)
+        return canonicalize_name(package) in map(canonicalize_name, names)
 
     def digest(self) -> str:
         """Changes with what gets installed, and with nothing else."""
-        groups = (self.conda, self.pypi, self.maven, self.julia)
+        groups: list[Sequence[Table]] = [self.conda, self.pypi, self.maven, self.julia]
+        if self.sources:  # so that the digests of locks without them stay as they were stored
+            groups.append(self.sources)
         return digest([sorted(map(_canonical, group)) for group in groups])
 
 
@@ -91,12 +153,14 @@ class CommitLock(Lock, frozen=True, kw_only=True):
     package: str
     repo: str
     commit: str
+    build: Build
 
     def versions(self) -> dict[str, str]:
         return super().versions() | {self.package: self.version}
 
     def digest(self) -> str:
-        return digest([super().digest(), self.commit])
+        settings = [self.build] if self.build.is_set else []
+        return digest([super().digest(), self.commit, *settings])
 
 
 class Moved(NamedTuple):
@@ -132,15 +196,24 @@ def read_lock(path: Path) -> Lock:
 
 def write_lock(path: Path, lock: Lock) -> None:
     """One package a line, so that a diff of two locks reads as a list of what moved."""
+    table = msgspec.to_builtins(lock, builtin_types=[datetime.date])
+    request, sources = table.pop("request", {}), table.pop("sources", [])
+    lines = _lines(table)
+    if asked := [f"{key} = {inline(value)}" for key, value in request.items() if value]:
+        lines += ["", "[request]", *asked]
+    for source in sources:
+        lines += ["", "[[sources]]", *_lines(source)]
+    write_atomic(path, "\n".join([*lines, ""]).encode())
+
+
+def _lines(table: Mapping[str, Any]) -> list[str]:
     lines = []
-    for key, value in msgspec.to_builtins(lock, builtin_types=[datetime.date]).items():
+    for key, value in table.items():
         if isinstance(value, list):
             lines += [f"{key} = [", *(f"  {inline(item)}," for item in value), "]"]
-        elif isinstance(value, dict):
-            lines += ["", f"[{key}]", *(f"{k} = {inline(v)}" for k, v in value.items())]
         else:
             lines.append(f"{key} = {inline(value)}")
-    write_atomic(path, "\n".join([*lines, ""]).encode())
+    return lines
 
 
 def inline(value: Any) -> str:

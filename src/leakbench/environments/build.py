@@ -1,13 +1,18 @@
 """From a lock to an installed prefix."""
 
 import platform
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from leakbench.catalog.commits import Commit
 from leakbench.catalog.lock import CommitLock, Lock, digest
-from leakbench.environments import bytecode, conda, pypi, source
+from leakbench.environments import archives, bytecode, conda, pypi, source
 from leakbench.environments.cache import Cache
+from leakbench.environments.git import Repository
+from leakbench.environments.wheel_build import Built
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT, Progress
 
@@ -15,35 +20,78 @@ PLATFORM = "linux-64"
 
 
 def environment_key(lock: Lock) -> str:
-    if isinstance(lock, CommitLock):
-        return f"commit-{lock.digest()}"
-    return _locked_key(lock)
-
-
-def _locked_key(lock: Lock) -> str:
+    """Of its conda packages and wheels. What is built from source goes in a layer over them."""
     return f"env-{digest([lock.conda, lock.pypi])}"
 
 
 def environment(
     lock: Lock, cache: Cache, progress: Progress = SILENT
 ) -> AbstractContextManager[Path]:
-    """The prefix with the lock's conda packages and wheels. Raises BuildError."""
-    if isinstance(lock, CommitLock):
-        return _with_commit(lock, cache, progress)
+    """The prefix with the lock's packages. Raises BuildError."""
+    if isinstance(lock, CommitLock) or lock.sources:
+        return _with_builds(lock, cache, progress)
     return _locked(lock, cache, progress)
 
 
 @contextmanager
-def _with_commit(lock: CommitLock, cache: Cache, progress: Progress) -> Iterator[Path]:
-    """A thin layer over the dependencies, which all commits share."""
-    with _locked(lock, cache, progress) as base:
+def commit_build(lock: CommitLock, cache: Cache, progress: Progress) -> Iterator[Built]:
+    """Raises BuildError."""
+    assert lock.released
+    commit, repository = (
+        Commit(lock.commit, lock.released, ""),
+        Repository(lock.repo, cache, progress),
+    )
+    with (
+        _locked(lock, cache, progress) as base,
+        source.built(
+            repository,
+            commit,
+            lock.build,
+            base / "bin/python",
+            cache,
+            progress,
+            lock.package,
+            lock.versions(),
+        ) as built,
+    ):
+        yield built
+
+
+@contextmanager
+def _with_builds(lock: Lock, cache: Cache, progress: Progress) -> Iterator[Path]:
+    """A thin layer over the wheels and conda packages, which all commits share."""
+    with ExitStack() as stack:
+        base, builds = stack.enter_context(_locked(lock, cache, progress)), []
+        for one in lock.sources:
+            # By the interpreter alone, so that pins with other wheels share the build.
+            bare = stack.enter_context(_locked(replace(lock, pypi=[]), cache, progress))
+            built = archives.locked_build(one, bare / "bin/python", cache, progress)
+            builds.append(stack.enter_context(built))
+        if isinstance(lock, CommitLock):
+            builds.append(stack.enter_context(commit_build(lock, cache, progress)))
 
         def build(prefix: Path) -> None:
-            source.install(lock, base, prefix, cache, progress)
+            _add_layer([built.wheel for built in builds], base, prefix, cache, progress)
             bytecode.compile_sources(prefix)
 
-        with cache.built(environment_key(lock), build, progress) as prefix:
-            yield prefix
+        # With the tools: a commit that is built again may get others, and load their libraries.
+        key = f"layer-{digest([lock.digest(), [built.tools for built in builds]])}"
+        yield stack.enter_context(cache.built(key, build, progress))
+
+
+def _add_layer(
+    wheels: Sequence[Path], base: Path, prefix: Path, cache: Cache, progress: Progress
+) -> None:
+    """Make `prefix` a virtual environment that adds the wheels to the packages of `base`."""
+    create = ["venv", "--no-project", "--allow-existing", "--system-site-packages"]
+    create += [f"--python={base / 'bin/python'}", "."]
+    pypi.run_uv(create, prefix, cache, progress, "making its layer")
+    add = ["pip", "install", "--python=bin/python", "--no-deps", *map(str, wheels)]
+    pypi.run_uv(add, prefix, cache, progress, "installing what was built")
+    # A workload finds programs and CUDA's libraries by its prefix.
+    for path in [*base.glob("bin/*"), *base.glob("lib/*.so*")]:
+        if not (link := prefix / path.relative_to(base)).exists() and not link.is_symlink():
+            link.symlink_to(path)
 
 
 def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextManager[Path]:
@@ -59,4 +107,4 @@ def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextMana
             pypi.install(lock.pypi, prefix, cache, progress)
         bytecode.compile_sources(prefix)
 
-    return cache.built(_locked_key(lock), build, progress)
+    return cache.built(environment_key(lock), build, progress)

@@ -1,5 +1,6 @@
 """Interpreters and runtimes from conda-forge."""
 
+import datetime
 import os
 import re
 import shlex
@@ -22,6 +23,15 @@ for _name, _value in build_time_vars.items():
         build_time_vars[_name] = _value.replace({raw!a}, {quoted!a})
 """
 
+_COMES_ANYWAY = re.compile(r"_|python|pypy|lib(gcc|stdcxx|gfortran)")
+
+
+class CondaBuild(msgspec.Struct, frozen=True, order=True):
+    name: str
+    version: str
+    depends: list[str]
+    date: datetime.date | None
+
 
 def install(
     packages: Sequence[CondaPackage], prefix: Path, cache: Cache, progress: Progress
@@ -32,12 +42,42 @@ def install(
 
 
 def solve(
-    specs: Sequence[str], prefer: Sequence[CondaPackage], cache: Cache, progress: Progress
+    specs: Sequence[str],
+    prefer: Sequence[CondaPackage],
+    cache: Cache,
+    progress: Progress,
+    as_of: datetime.date | None = None,
 ) -> list[CondaPackage]:
     """Packages that satisfy `specs`, keeping the builds in `prefer` wherever they fit."""
-    order = {"specs": specs, "packages": prefer}
+    order = {"specs": specs, "packages": prefer, "as_of": as_of}
     answer = _work("solve", order, cache, progress, f"resolving {', '.join(specs)}")
     return msgspec.json.decode(answer, type=list[CondaPackage])
+
+
+def builds(names: Sequence[str], cache: Cache, progress: Progress) -> list[CondaBuild]:
+    """All that the channel has of these packages."""
+    order = {"specs": names, "packages": []}
+    answer = _work("list", order, cache, progress, f"listing {', '.join(names)} on conda-forge")
+    return msgspec.json.decode(answer, type=list[CondaBuild])
+
+
+def libraries_of(
+    package: str, day: datetime.date | None, cache: Cache, progress: Progress
+) -> list[str]:
+    """The native libraries that conda-forge's own build of a Python package had on that day."""
+    dated = sorted((one.date, one) for one in builds([package], cache, progress) if one.date)
+    known = [one for date, one in dated if date <= (day or date.max)] or [o for _, o in dated[:1]]
+    # A release's plainest build: no MPI, no CUDA.
+    same = [one for one in known if one.version == known[-1].version]
+    depends = min(reversed(same), key=lambda one: len(one.depends)).depends if same else []
+    specs = {name_of(spec): spec for spec in depends if not _COMES_ANYWAY.match(spec)}
+    found = builds(list(specs), cache, progress) if specs else []
+    pythons = {one.name for one in found if "python" in map(name_of, one.depends)}
+    return [spec for name, spec in specs.items() if name not in pythons]
+
+
+def name_of(spec: str) -> str:
+    return re.split(r"[^\w.-]", spec.strip())[0].lower()
 
 
 def _quote_in_sysconfig(prefix: Path) -> None:

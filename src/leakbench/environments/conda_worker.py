@@ -1,6 +1,7 @@
 """Calls py-rattler, in a process of its own so that it can be killed and its memory goes back."""
 
 import asyncio
+import datetime
 import os
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ class Order(msgspec.Struct):
     packages: list[CondaPackage]
     specs: list[str] = []
     prefix: str = ""
+    as_of: datetime.date | None = None
 
 
 def _address() -> str:
@@ -90,9 +92,30 @@ async def _install(order: Order, downloads: Path) -> None:
     )
 
 
-async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
+def _gateway(downloads: Path) -> tuple[rattler.Gateway, list[rattler.Subdir]]:
     gateway = rattler.Gateway(cache_dir=downloads / "repodata", client=_client())
-    platforms = [rattler.Subdir("linux-64"), rattler.Subdir("noarch")]
+    return gateway, [rattler.Subdir("linux-64"), rattler.Subdir("noarch")]
+
+
+async def _list(order: Order, downloads: Path) -> list[dict[str, object]]:
+    gateway, platforms = _gateway(downloads)
+    found = await gateway.query([_channel()], platforms, order.specs, recursive=False)
+    return [
+        {
+            "name": record.name.normalized,
+            "version": str(record.version),
+            "depends": record.depends,
+            "date": record.timestamp and record.timestamp.date(),
+        }
+        for group in found
+        for record in group
+    ]
+
+
+async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
+    gateway, platforms = _gateway(downloads)
+    day = order.as_of
+    until = datetime.datetime.combine(day, datetime.time.max, datetime.UTC) if day else None
     hashes = {bytes.fromhex(package.sha256) for package in order.packages}
     names = [package.name for package in order.packages]
     found = await gateway.query([_channel()], platforms, names, recursive=False) if names else []
@@ -102,6 +125,8 @@ async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
         gateway=gateway,
         platforms=platforms,
         locked_packages=[record for group in found for record in group if record.sha256 in hashes],
+        exclude_newer=until,
+        timestamp_policy="allow-missing",  # only builds from before 2019 have none
         virtual_packages=[
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), BuildString("0")
@@ -117,6 +142,8 @@ def main(verb: str, file: Path, downloads: Path) -> int:
     try:
         if verb == "install":
             asyncio.run(_install(order, downloads))
+        elif verb == "list":
+            file.write_bytes(msgspec.json.encode(asyncio.run(_list(order, downloads))))
         else:
             file.write_bytes(msgspec.json.encode(asyncio.run(_solve(order, downloads))))
     except Exception as error:  # rattler's errors share no base class

@@ -77,6 +77,12 @@ class Repository:
         lines = map(str.split, self._ask([*command, "--stdin"], revisions).splitlines())
         return {hash: parents for hash, *parents in lines}
 
+    def tags(self, commit: str) -> list[str]:
+        return self._ask(["tag", "--points-at", commit]).split()
+
+    def files(self, commit: str) -> list[str]:
+        return self._ask(["ls-tree", "-r", "-z", "--name-only", commit]).split("\0")
+
     def check_out(self, commit: str, folder: Path) -> None:
         """With history and tags, from which many projects take their version."""
 

@@ -1,4 +1,4 @@
-"""Python packages, through uv. Wheels only: a source build would use the machine's compiler."""
+"""Python packages, through uv. Wheels only: uv would build with the machine's compiler."""
 
 import datetime
 import os
@@ -93,6 +93,8 @@ def solve(
         packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
     solved = []
     for package in packages:
+        if "wheels" not in package:  # asked for as a file
+            continue
         hashes = sorted(wheel["hashes"]["sha256"] for wheel in package["wheels"])
         uploaded = package["wheels"][0].get("upload-time")
         wheel = Wheel(name=package["name"], version=package["version"], sha256=hashes)

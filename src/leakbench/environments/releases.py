@@ -1,26 +1,27 @@
 """A package's published releases, and a lock for one of them."""
 
 import datetime
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache as remembered
+from pathlib import Path
 
 from msgspec.structs import replace
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from leakbench.catalog.lock import Lock, Request
-from leakbench.environments import resolver_requests
+from leakbench.catalog.lock import Build, Lock, Request, Source
+from leakbench.environments import archives, resolver_requests
+from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
-from leakbench.environments.indexes import PUBLIC, Index, default_index, extra_indexes
+from leakbench.environments.release_files import archives_among, release_files
 from leakbench.environments.resolve import resolve
-from leakbench.environments.simple_api import File, list_files
-from leakbench.errors import BuildError, LeakbenchError, NoAnswer, unknown
-from leakbench.processes.redaction import redact
+from leakbench.environments.simple_api import File
+from leakbench.errors import BuildError, LeakbenchError, unknown
 from leakbench.progress import SILENT, Progress
 
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(5, 34)] + [
@@ -34,8 +35,16 @@ class Release:
     version: str
     date: datetime.date | None  # of its first file; some indexes give none
     yanked: bool = False
-    # Each Python ("3.12") that it has a wheel for, and since when. Empty: it cannot be locked.
+    # Each Python ("3.12") that it has a wheel for, and since when.
     pythons: Mapping[str, datetime.date | None] = field(default_factory=dict, compare=False)
+    archive: File | None = field(default=None, compare=False)  # of its sources
+    # It has an archive, and no wheel for any Python 3 on this platform. One whose wheels are
+    # merely for older Pythons seldom builds on a newer, and is built only on request.
+    source_only: bool = field(default=False, compare=False)
+
+    @property
+    def lockable(self) -> bool:
+        return bool(self.pythons) or self.source_only
 
     @property
     def prerelease(self) -> bool:
@@ -47,17 +56,8 @@ def list_releases(package: str) -> list[Release]:
 
     Raises LeakbenchError for an unknown package, and NoAnswer if the index does not answer.
     """
-    files = _files(package)
-    return [
-        Release(
-            package,
-            str(version),
-            _first_date(files[version]),
-            all(file.yanked for file in files[version]),
-            _pythons(files[version]),
-        )
-        for version in sorted(files)
-    ]
+    files = release_files(package)[1]
+    return [_release(package, str(version), files[version]) for version in sorted(files)]
 
 
 def find_release(releases: Sequence[Release], version: str) -> Release:
@@ -69,6 +69,31 @@ def find_release(releases: Sequence[Release], version: str) -> Release:
     raise unknown(what, version, [release.version for release in reversed(releases)])
 
 
+def source_only_release(requirement: str) -> Release | None:
+    """The release that `NAME==VERSION` names, if it has to be built from its source archive."""
+    with suppress(LeakbenchError):  # the resolver will say what is wrong
+        if pin := resolver_requests.exact_pin(requirement):
+            release = find_release(list_releases(pin[0]), pin[1])
+            return release if release.source_only else None
+    return None
+
+
+@contextmanager
+def source_wheel(
+    release: Release,
+    python: Path,
+    cache: Cache,
+    progress: Progress = SILENT,
+    build: Build | None = None,
+) -> Iterator[Path]:
+    """The wheel built from the release's source archive for `python`. Raises BuildError.
+
+    Use it within the block only: that keeps the native libraries that it loads in the cache.
+    """
+    with _first_build(release, python, build or Build(), cache, progress) as (_, wheel):
+        yield wheel
+
+
 def lock_release(
     release: Release,
     cache: Cache,
@@ -78,20 +103,28 @@ def lock_release(
     like: Lock | None = None,
     base: Request | None = None,
     as_of: datetime.date | None = None,
+    build: Build | None = None,
+    from_source: bool = False,
     progress: Progress = SILENT,
 ) -> Lock:
     """Lock `release` as of its date, on a Python that fits. Raises BuildError with the reason.
 
     `requirements`, `python` ("3.12") and `as_of` are binding. `like` lends its request, its
-    Python and every version that still fits; `base` lends only a request.
+    Python and every version that still fits; `base` lends only a request. A release without
+    wheels, or any with `from_source`, is built from its archive, by `build` over the request's.
     """
     if base is None:
         base = like.request if like else Request()
+    base = replace(base, build=(build or Build()).over(base.build))
+    from_source = from_source or release.source_only
+    held = [f"{one.name}=={one.version}" for one in (like.sources if like else [])]
+    others = filter(None, map(source_only_release, [*requirements, *held]))
+    unbuilt = {canonicalize_name(one.package): one for one in [*others, *[release] * from_source]}
     failures: list[BuildError] = []
     planned = resolver_requests.plan(
         release.package,
         release.version,
-        release.pythons,
+        _source_pythons(release, python) if from_source else release.pythons,
         base,
         requirements=requirements,
         python=python,
@@ -112,9 +145,24 @@ def lock_release(
             if not (interpreter := interpreters[key]):
                 continue
             start = replace(interpreter, pypi=like.pypi if like else [])
-            lock = resolve(
-                request, release.package, release.version, cache, like=start, progress=progress
-            )
+            with ExitStack() as stack:
+                built = []
+                for one in _pinned_by(request, unbuilt.values()):
+                    interpreters[key] = None  # stays so if it does not build on this Python
+                    prefix = stack.enter_context(environment(interpreter, cache, progress))
+                    settings = base.build if one is release else Build()
+                    made = _first_build(one, prefix / "bin/python", settings, cache, progress)
+                    built.append(stack.enter_context(made))
+                    interpreters[key] = interpreter
+                lock = resolve(
+                    request,
+                    release.package,
+                    release.version,
+                    cache,
+                    like=start,
+                    built=built,
+                    progress=progress,
+                )
         except BuildError as error:
             failures.append(error)
             continue
@@ -128,6 +176,39 @@ def lock_release(
         f"{release.package} {release.version} cannot be locked"
         f" {resolver_requests.describe(planned[0])}: {failures[0]}"
     )
+
+
+def _first_build(
+    release: Release, python: Path, build: Build, cache: Cache, progress: Progress
+) -> AbstractContextManager[tuple[Source, Path]]:
+    name, version, archive = release.package, release.version, _archive(release)
+    return archives.first_build(
+        name, version, archive, release.date, build, python, cache, progress
+    )
+
+
+def _archive(release: Release) -> File:
+    if not release.archive:
+        raise BuildError(f"{release.package} {release.version} has no source archive.")
+    return release.archive
+
+
+def _source_pythons(release: Release, asked: str | None) -> dict[str, datetime.date | None]:
+    allowed = _archive(release).requires_python
+    fitting = [f"3.{m}" for m in resolver_requests.python_minors() if _allows(allowed, m)]
+    if not fitting or (asked and ".".join(asked.split(".")[:2]) not in fitting):
+        wanted = asked or "3.8 or later"
+        raise BuildError(f"{release.package} {release.version} is not for Python {wanted}.")
+    return dict.fromkeys(fitting, release.date)
+
+
+def _pinned_by(request: Request, releases: Iterable[Release]) -> list[Release]:
+    pins = dict(filter(None, map(resolver_requests.exact_pin, request.pypi)))
+    return [
+        one
+        for one in releases
+        if resolver_requests.same_version(pins.get(canonicalize_name(one.package), ""), one.version)
+    ]
 
 
 def _gave(lock: Lock, planned: Sequence[Request]) -> str:
@@ -145,31 +226,20 @@ def _check_holds(lock: Lock, release: Release) -> None:
         )
 
 
-def _files(package: str) -> dict[Version, list[File]]:
+def _release(package: str, version: str, files: list[File]) -> Release:
+    archive = next(iter(archives_among(files)), None)
+    pythons = _pythons(files)
+    older = (file for file in files if any(_wheel_tags(file) & _tags(m) for m in range(8)))
+    source_only = bool(archive) and not pythons and not any(older)
+    yanked = all(file.yanked for file in files)
+    return Release(package, version, _first_date(files), yanked, pythons, archive, source_only)
+
+
+def _wheel_tags(file: File) -> frozenset[tags.Tag]:
     try:
-        name = canonicalize_name(package, validate=True)
+        return parse_wheel_filename(file.filename)[3]
     except ValueError:
-        raise LeakbenchError(f"'{package}' is not a package name.") from None
-    for index in [*extra_indexes(), default_index() or Index(PUBLIC)]:
-        if (listed := list_files(index, name)) is None:
-            continue
-        files = defaultdict(list)
-        for file in listed:
-            if version := _version(name, file.filename):
-                files[version].append(file)
-        if not files:  # as on a page that asks for a login
-            raise NoAnswer(redact(f"the index at {index.url} lists no release of {package}."))
-        return files
-    raise LeakbenchError(f"the package index has no package '{package}'; check its name.")
-
-
-def _version(name: str, filename: str) -> Version | None:
-    built, source = r"([^-]+)-.+\.(?:whl|egg)", r"(.+)\.(?:zip|tgz|tar(?:\.\w+)?)"
-    match = re.fullmatch(rf"{name.replace('-', '[-_.]+')}-(?:{built}|{source})", filename, re.I)
-    try:
-        return Version(match[1] or match[2]) if match else None
-    except InvalidVersion:
-        return None
+        return frozenset()
 
 
 def _first_date(files: Iterable[File]) -> datetime.date | None:
@@ -179,10 +249,7 @@ def _first_date(files: Iterable[File]) -> datetime.date | None:
 def _pythons(files: Iterable[File]) -> dict[str, datetime.date | None]:
     fitting = defaultdict(list)
     for file in files:
-        try:
-            wheel_tags = parse_wheel_filename(file.filename)[3]
-        except ValueError:
-            continue
+        wheel_tags = _wheel_tags(file)
         for minor in resolver_requests.python_minors():
             if wheel_tags & _tags(minor) and _allows(file.requires_python, minor):
                 fitting[minor].append(file)
@@ -191,7 +258,7 @@ def _pythons(files: Iterable[File]) -> dict[str, datetime.date | None]:
 
 @remembered
 def _tags(minor: int) -> frozenset[tags.Tag]:
-    own = tags.cpython_tags((3, minor), [f"cp3{minor}"], _PLATFORMS)
+    own = tags.cpython_tags((3, minor), [f"cp3{minor}" + "m" * (minor < 8)], _PLATFORMS)
     return frozenset([*own, *tags.compatible_tags((3, minor), f"cp3{minor}", _PLATFORMS)])
 
 

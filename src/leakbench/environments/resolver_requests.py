@@ -95,6 +95,19 @@ def same_version(one: str, other: str) -> bool:
         return one == other
 
 
+def exact_pin(requirement: str) -> tuple[str, str] | None:
+    """The canonical name and the version, if it is NAME==VERSION."""
+    parsed = _parse(requirement)
+    exact = [one.version for one in parsed.specifier if one.operator in ("==", "===")]
+    return (canonicalize_name(parsed.name), exact[0]) if exact and "*" not in exact[0] else None
+
+
+def python_of_the_day(day: datetime.date) -> str:
+    """The newest Python that most packages had wheels for."""
+    pythons = [f"3.{minor}" for minor in python_minors()]
+    return next((one for one in reversed(pythons) if _settled(one) <= day), pythons[0])
+
+
 def _parse(text: str) -> Requirement:
     try:
         return Requirement(text)
@@ -134,13 +147,14 @@ def _python_choices(
         raise LeakbenchError(f"'{python}' is not a Python version; write it like 3.12")
     if not pythons:
         raise BuildError(
-            f"{what} has no wheel for Python 3.{_OLDEST_MINOR} or later on x86-64 Linux,"
-            " and a lock holds wheels only."
+            f"{what} has no wheel for Python 3.{_OLDEST_MINOR} or later on x86-64 Linux."
+            " `leakbench pin --from-source` builds a source archive."
         )
     if python:
         if f"3.{_minor(python)}" not in pythons:
             raise BuildError(
                 f"{what} has no wheel for Python {python}, only for {', '.join(pythons)}."
+                " `leakbench pin --from-source` builds a source archive."
             )
         return [python]
     date = min(filter(None, pythons.values()), default=datetime.date.today())

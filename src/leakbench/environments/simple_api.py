@@ -7,7 +7,7 @@ import urllib.error
 import urllib.request
 import zlib
 from html.parser import HTMLParser
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 import msgspec
 
@@ -29,6 +29,8 @@ class File(msgspec.Struct, rename="kebab"):
     requires_python: str | None = None
     upload_time: datetime.datetime | None = None
     yanked: bool | str | None = False  # or the reason
+    url: str = ""
+    hashes: dict[str, str] = {}
 
 
 class _Page(msgspec.Struct):
@@ -49,6 +51,8 @@ class _Links(HTMLParser):
                 found.get("data-requires-python"),
                 datetime.datetime.fromisoformat(time) if time else None,
                 "data-yanked" in found,
+                link,
+                dict(parse_qsl(urlsplit(link).fragment)),
             )
             self.files.append(file)
 
@@ -70,21 +74,23 @@ class _Authorize(urllib.request.BaseHandler):
 
 def list_files(index: Index, package: str) -> list[File] | None:
     """None if the index has no such package. Raises NoAnswer."""
-    proxies = urllib.request.getproxies()
-    if "all" in proxies:
-        proxies = {"http": proxies["all"], "https": proxies["all"]} | proxies
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies), _Authorize(index))
     try:
         page = f"{without_credentials(index.url).rstrip('/')}/{package}/"
-        with opener.open(urllib.request.Request(page, headers=_HEADERS), timeout=60) as response:
-            body, headers = response.read(), response.headers
+        request = urllib.request.Request(page, headers=_HEADERS)
+        with _opener(index).open(request, timeout=60) as response:
+            body, headers, page = response.read(), response.headers, response.url
         if headers["Content-Encoding"] == "gzip":
             body = gzip.decompress(body)
         if headers.get_content_type().endswith("json"):
-            return msgspec.json.decode(body, type=_Page).files
-        links = _Links()
-        links.feed(body.decode(errors="replace"))
-        return links.files
+            files = msgspec.json.decode(body, type=_Page).files
+        else:
+            links = _Links()
+            links.feed(body.decode(errors="replace"))
+            files = links.files
+        for file in files:
+            if not file.url.startswith(("http://", "https://")):
+                file.url = urljoin(page, file.url)
+        return files
     except (
         OSError, ValueError, EOFError, zlib.error, http.client.HTTPException, msgspec.DecodeError
     ) as error:  # fmt: skip
@@ -92,3 +98,22 @@ def list_files(index: Index, package: str) -> list[File] | None:
             return None
         message = f"cannot list the releases of {package} at {index.url}: {error}"
         raise NoAnswer(redact(message)) from None
+
+
+def download(index: Index, file: File) -> bytes:
+    """Raises NoAnswer."""
+    try:
+        if urlsplit(file.url).scheme not in ("http", "https", urlsplit(index.url).scheme):
+            raise ValueError("its address is not on the web")
+        request = urllib.request.Request(file.url, headers={"User-Agent": _HEADERS["User-Agent"]})
+        with _opener(index).open(request, timeout=60) as response:
+            return bytes(response.read())
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise NoAnswer(redact(f"cannot download {file.filename}: {error}")) from None
+
+
+def _opener(index: Index) -> urllib.request.OpenerDirector:
+    proxies = urllib.request.getproxies()
+    if "all" in proxies:
+        proxies = {"http": proxies["all"], "https": proxies["all"]} | proxies
+    return urllib.request.build_opener(urllib.request.ProxyHandler(proxies), _Authorize(index))

@@ -1,11 +1,13 @@
 """How a bisection ended, in a sentence and as JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import asdict
 
+from leakbench.catalog.lock import Moved
 from leakbench.results.outcome import outcome_of
-from leakbench.tasks.bisect.bisection import Bisection
+from leakbench.tasks.bisect.bisection import Bisection, Tried
 from leakbench.tasks.bisect.compare import APART
 
 
@@ -15,6 +17,13 @@ def headline(bisection: Bisection) -> str:
         case "end-unmeasured":
             end = span.label(list(bisection.measured)[-1])
             return f"Cannot bisect: the end {end} gave no answer."
+        case "build-tools":
+            return "No commit to name: the build tools made the change."
+        case "ends-agree" if bisection.disagreements:
+            return (
+                "No commit to name: both ends agree when built from source here, but the build"
+                " does not behave like the released wheel."
+            )
         case "ends-agree":
             return f"No {span.noun} to name: both ends agree. Try a wider or a narrower range."
         case "gradual":
@@ -32,6 +41,40 @@ def headline(bisection: Bisection) -> str:
             return f"{_change(bisection)} at {span.noun} {bisection.first_changed}."
 
 
+def notes(bisection: Bisection) -> list[str]:
+    """What else a reader needs in order to trust the answer, in sentences."""
+    label, said = bisection.span.label, []
+    if listed := _listed(bisection.moved):
+        said.append(f"These changed with it, and may be the cause: {listed}")
+    if listed := _listed(bisection.tools):
+        said.append(
+            f"It is built with other tools than its parent, which may be the cause: {listed}"
+        )
+    if first := bisection.retooled:
+        said.append(
+            f"With the tools of each commit's own date, the change shows at {label(first.version)}."
+            f" Those made it ({_listed(first.moved)}): built with the tools of {first.held}, that"
+            " commit changes nothing. So the search went on with the tools of that day, wherever"
+            " a commit allows them."
+        )
+    for one in bisection.disagreements:
+        tools = ", ".join(map(" ".join, one.tools.items()))
+        said.append(
+            f"{label(one.source.version)} built from source disagrees with the released wheel of"
+            f" {one.wheel.version}. The wheel: {one.wheel.text.rstrip('.')}. The build:"
+            f" {one.source.text.rstrip('.')}."
+            + f" It was built with {tools}."
+            * bool(tools)
+            + " To build as the release was built, see --build-with, --build-conda and"
+            " --build-as-of."
+        )
+    return said
+
+
+def _listed(changes: Sequence[Moved]) -> str:
+    return ", ".join(map(str, changes))
+
+
 def _change(bisection: Bisection) -> str:
     ends = list(bisection.measured)[:2]
     versions = (bisection.unchanged or ends)[0], bisection.suspects[-1]
@@ -47,19 +90,37 @@ def _change(bisection: Bisection) -> str:
 
 
 def as_json(bisection: Bisection) -> dict[str, Any]:
+    first = bisection.retooled
     return {
         "first_changed": bisection.first_changed,
         "outcome": bisection.outcome,
         "reason": None if bisection.first_changed else headline(bisection),
         "candidates": [] if bisection.outcome == "gradual" else bisection.suspects,
         "also_changed": [change.name for change in bisection.moved],
-        "measurements": [
+        "tools_changed": [change.name for change in bisection.tools],
+        "measurements": list(map(_measurement, bisection.measured.values())),
+        "first_search": first
+        and {
+            "version": first.version,
+            "tools_changed": [change.name for change in first.moved],
+            "held": first.held.isoformat(),
+            "measurements": list(map(_measurement, first.measured)),
+        },
+        "disagreements": [
             {
-                "version": one.version,
-                **asdict(outcome_of(one.attempt.run)),
-                "present": one.answer.present if one.answer else None,
-                "reused": one.attempt.reused,
+                "source": _measurement(one.source),
+                "wheel": _measurement(one.wheel),
+                "tools": one.tools,
             }
-            for one in bisection.measured.values()
+            for one in bisection.disagreements
         ],
+    }
+
+
+def _measurement(one: Tried) -> dict[str, Any]:
+    return {
+        "version": one.version,
+        **asdict(outcome_of(one.attempt.run)),
+        "present": one.answer.present if one.answer else None,
+        "reused": one.attempt.reused,
     }

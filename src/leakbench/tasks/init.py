@@ -1,12 +1,15 @@
 """The files that make a folder an asv project."""
 
+import datetime
 import json
 import os
 from pathlib import Path
 
+import msgspec
 import tomlkit
 
 from leakbench.catalog import Catalog, Pin, commits
+from leakbench.catalog.lock import Build
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import open_repository
 from leakbench.errors import LeakbenchError
@@ -35,14 +38,14 @@ globals().update(benchmark_classes())
 '''
 
 
-def init_for_commits(folder: Path, label: str, repo: str, progress: Progress) -> Pin:
+def init_for_commits(folder: Path, label: str, repo: str, progress: Progress, build: Build) -> Pin:
     """Writes nothing unless all is in order. Returns the pin that lends its dependencies."""
     pin = Catalog().pin(label)
     commits.require_buildable(pin)
     home = _commits_home(folder, pin)
     repository = open_repository(repo, Cache(), progress)
     write_project(folder)
-    _write_settings(home, pin, repository.source)
+    _write_settings(home, pin, repository.source, build)
     return pin
 
 
@@ -74,7 +77,7 @@ def _commits_home(folder: Path, pin: Pin) -> Path:
     return home
 
 
-def _write_settings(home: Path, pin: Pin, repo: str) -> None:
+def _write_settings(home: Path, pin: Pin, repo: str, build: Build) -> None:
     """Paths are relative, so that a folder inside a repository works in any clone of it."""
     folder = pin.case.folder.resolve()
     beside = home.parent / folder.name
@@ -85,6 +88,8 @@ def _write_settings(home: Path, pin: Pin, repo: str) -> None:
         "pin": pin.name,
         "repo": repo if commits.is_url(repo) else os.path.relpath(repo, home),
     }
+    if build.is_set:
+        settings["build"] = msgspec.to_builtins(build, builtin_types=[datetime.date])
     write_atomic(home / commits.SETTINGS, tomlkit.dumps(settings).encode())
 
 

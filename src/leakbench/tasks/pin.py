@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from leakbench import host
 from leakbench.catalog import REPORTED, Case, schema
-from leakbench.catalog.lock import Lock, Moved, moved, read_lock, write_lock
+from leakbench.catalog.lock import Build, Lock, Moved, moved, read_lock, write_lock
 from leakbench.catalog.tomlfile import fault
 from leakbench.environments import runtime_locks
 from leakbench.environments.cache import Cache
@@ -38,6 +38,8 @@ class PinOptions:
     python: str | None = None
     as_of: datetime.date | None = None
     name: str | None = None
+    build: Build = field(default_factory=Build)
+    from_source: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,11 @@ def pin_unpinned(
         yield NotListed()
         return
     found = pinner.unpinned(only_newer=only_newer)
-    if wheelless := [release.version for release in found if not release.pythons]:
+    # A build takes minutes, and most old archives fail it; so it is done only on request.
+    usable = [one for one in found if (one.archive if options.from_source else one.pythons)]
+    if wheelless := [release.version for release in found if release not in usable]:
         yield WithoutWheels(wheelless)
-    wanted = [release for release in found if release.pythons and not pinner.existing(release)]
+    wanted = [release for release in usable if not pinner.existing(release)]
     if not wanted:
         yield NothingNew(only_newer)
     yield from pinner.pin_each(wanted, watch)
@@ -134,7 +138,7 @@ class _Pinner:
         return not any(
             lock.maven or lock.julia or package in {item.name for item in lock.conda}
             for lock in self._locks.values()
-            if package not in {wheel.name for wheel in lock.pypi}
+            if not lock.installs(package)
         )
 
     def find(self, versions: Sequence[str]) -> list[Release]:
@@ -148,6 +152,8 @@ class _Pinner:
             )
         if self._options.as_of:
             raise LeakbenchError("--as-of is for Python packages only; name versions with --with.")
+        if self._options.from_source or self._options.build.is_set:
+            raise LeakbenchError("only a Python package can be built from source.")
         for version in versions:
             if not re.fullmatch(r"\d[\w+-]*(\.[\w+-]+)*", version):
                 raise LeakbenchError(f"'{version}' is not a version; write it like 1.10.4")
@@ -235,6 +241,8 @@ class _Pinner:
             # A mere neighbour lends no wheels: those follow the date.
             like=replace(like, pypi=[]) if like and not options.like else like,
             as_of=options.as_of,
+            build=options.build,
+            from_source=options.from_source,
             progress=progress,
         )
 

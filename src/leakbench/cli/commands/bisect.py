@@ -1,9 +1,13 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from leakbench.cli import options, workload_options
+from leakbench.cli import build_options, options, workload_options
 from leakbench.errors import EXIT_NO_ANSWER
+
+if TYPE_CHECKING:
+    from leakbench.catalog.lock import Build
 
 _EXAMPLES = """\b
 Examples:
@@ -29,6 +33,7 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 @click.option(
     "--record", is_flag=True, help="Keep the answer in the case, and its traces in ./results."
 )
+@build_options.build
 @options.as_json
 def command(
     workload: str,
@@ -41,6 +46,7 @@ def command(
     max_memory: int,
     fresh: bool,
     record: bool,
+    build: "Build",
     as_json: bool,
 ) -> int:
     """Find the release or commit where growth starts or stops.
@@ -60,13 +66,13 @@ def command(
         if record:
             raise click.UsageError("--record needs a case; `leakbench new` makes one of a file.")
         target = start.of_file(
-            Path(workload), Interpreter(python, requirements), budget, max_memory
+            Path(workload), Interpreter(python, requirements), budget, max_memory, build
         )
     elif python or requirements:
         raise click.UsageError("a case brings its own Python and packages; choose with CASE@PIN.")
     else:
         caps = _given("budget", budget), int(_given("max_memory", max_memory))
-        target = start.of_case(workload, *caps)
+        target = start.of_case(workload, *caps, build)
     with console.Activity().shown() as progress:
         bisection = start.bisect_range(target, between, package, repo, fresh, record, progress)
     if as_json:

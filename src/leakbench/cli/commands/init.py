@@ -1,7 +1,13 @@
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from leakbench.cli import build_options
+
+if TYPE_CHECKING:
+    from leakbench.catalog.lock import Build
 
 _EXAMPLES = """\b
 Examples:
@@ -18,7 +24,8 @@ Examples:
     help="With --repo: the case, and the pin that lends its dependencies. Default pin: the newest.",
 )
 @click.option("--repo", metavar="PATH_OR_URL", help="Run over this git repository's commits.")
-def command(folder: Path, case: str | None, repo: str | None) -> None:
+@build_options.build
+def command(folder: Path, case: str | None, repo: str | None, build: "Build") -> None:
     """Set FOLDER up for stock asv.
 
     There asv runs the pinned releases or, with --case and --repo, a library's own commits. The
@@ -27,12 +34,14 @@ def command(folder: Path, case: str | None, repo: str | None) -> None:
     from leakbench.reporters.terminal import console
     from leakbench.tasks import init
 
+    if build.is_set and not repo:
+        raise click.UsageError("the options of a build go with --case and --repo.")
     if case is None and repo is None:
         init.write_project(folder)
         what, example = "the pinned releases", "asv run CASE@OLD..CASE@NEW"
     elif case and repo:
         with console.Activity().shown() as activity, activity.task("git") as progress:
-            pin = init.init_for_commits(folder, case, repo, progress)
+            pin = init.init_for_commits(folder, case, repo, progress, build)
         what = f"commits of {repo}, on the dependencies of {pin.label}"
         example = "asv run OLD..NEW"
     else:

@@ -1,6 +1,12 @@
 import datetime
+from typing import TYPE_CHECKING
 
 import click
+
+from leakbench.cli import build_options
+
+if TYPE_CHECKING:
+    from leakbench.catalog.lock import Build
 
 _EXAMPLES = """\b
 Examples:
@@ -27,6 +33,10 @@ Examples:
     help="Resolve as of this date. Default: the release's.",
 )
 @click.option("--name", metavar="NAME", help="The pin's name. Default: its version.")
+@click.option(
+    "--from-source", is_flag=True, help="Build the source archive, even if there is a wheel."
+)
+@build_options.build
 def command(
     case: str,
     versions: tuple[str, ...],
@@ -37,6 +47,8 @@ def command(
     python: str | None,
     as_of: datetime.datetime | None,
     name: str | None,
+    from_source: bool,
+    build: "Build",
 ) -> int:
     """Lock more versions of a case's package.
 
@@ -51,7 +63,8 @@ def command(
     if name is not None and len(versions) != 1:
         raise click.UsageError("--name goes with exactly one VERSION.")
     like = like and like.removeprefix(f"{case}@")
-    options = PinOptions(like, requirements, python, as_of.date() if as_of else None, name)
+    day = as_of.date() if as_of else None
+    options = PinOptions(like, requirements, python, day, name, build, from_source)
     found = Catalog().case(case)
     if versions:
         return report(found, pin_versions(found, versions, options, watch))

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from leakbench.reporters.bisections import headline
+from leakbench.reporters.bisections import headline, notes
 from leakbench.reporters.terminal.console import out
 from leakbench.tasks.bisect.bisection import Bisection
 
@@ -15,5 +15,5 @@ def print_bisection(bisection: Bisection) -> None:
         heading = f"{span.label(version)} {subject}\n" if subject else f"{span.label(version)}: "
         text = heading + bisection.measured[version].text
         out.print("  " + text.replace("\n", "\n    "), soft_wrap=True)
-    if listed := ", ".join(map(str, bisection.moved)):
-        out.print(f"These changed with it, and may be the cause: {listed}", soft_wrap=True)
+    for note in notes(bisection):
+        out.print(note, soft_wrap=True)

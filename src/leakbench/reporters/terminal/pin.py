@@ -32,7 +32,10 @@ def report(case: Case, outcomes: Iterable[pin.Outcome]) -> int:
             case pin.PinnedAlready(version, label):
                 _say(f"{version} is pinned already, as {label}.")
             case pin.WithoutWheels(versions):
-                _say(f"Left out, as they have no wheel that a pin can use: {', '.join(versions)}.")
+                _say(
+                    f"Left out, as they have no wheel that a pin can use: {', '.join(versions)}."
+                    " --from-source builds those that have a source archive."
+                )
             case pin.NothingNew(only_newer):
                 which = "newer than its newest pin" if only_newer else "that has no pin"
                 _say(f"{case.name}: no release of {case.spec.package} to add {which}.")
@@ -55,6 +58,9 @@ def _show_pinned(pinned: pin.Pinned) -> None:
     else:
         what = describe(lock.request) + " (a yanked release)" * pinned.yanked
     _say(f"{os.path.relpath(pinned.path)}: {what}")
+    for source in lock.sources:
+        tools = ", ".join(map(" ".join, source.tools.versions().items())) or "nothing else"
+        _say(f"  {source.name} is built from its source archive, with {tools}")
     if pinned.like:
         _say(f"  moved from {pinned.like}: {', '.join(map(str, pinned.moved)) or 'nothing else'}")
 

@@ -1,7 +1,8 @@
 """One bisection, from measuring the ends to what can be said."""
 
+import datetime
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from leakbench.catalog.lock import Moved, moved
 from leakbench.errors import BuildError
@@ -12,7 +13,7 @@ from leakbench.tasks.bisect.search import search
 from leakbench.tasks.bisect.span import Span
 from leakbench.trace import Run
 
-Ending = Literal["found", "range", "gradual", "ends-agree", "end-unmeasured"]
+Ending = Literal["found", "range", "gradual", "ends-agree", "end-unmeasured", "build-tools"]
 
 
 class Target(Protocol):
@@ -24,6 +25,15 @@ class Target(Protocol):
     def judge(self, run: Run) -> tuple[Answer | None, str]:
         """The answer, and the same in words."""
 
+    def has_result(self, version: str) -> bool:
+        """Whether `leakbench run` has measured this release here."""
+
+    def tools(self, version: str, progress: Progress) -> dict[str, str]:
+        """The versions of what builds this commit. Raises BuildError."""
+
+    def holding(self, day: datetime.date) -> Self:
+        """The same, with commits built by the tools of that day, unless the user chose a day."""
+
 
 @dataclass(frozen=True)
 class Tried:
@@ -34,6 +44,25 @@ class Tried:
 
 
 @dataclass(frozen=True)
+class Retooled:
+    """A first search ended at `version`, where the build tools made the change, not the commit."""
+
+    version: str
+    moved: list[Moved]
+    held: datetime.date  # the rest was built with the tools of this day
+    measured: list[Tried]  # by the first search
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A commit built from source, and the wheel released from it, which behaves otherwise."""
+
+    source: Tried
+    wheel: Tried
+    tools: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Bisection:
     outcome: Ending
     span: Span
@@ -41,6 +70,9 @@ class Bisection:
     suspects: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     moved: list[Moved] = field(default_factory=list)  # other packages, across the boundary
+    tools: list[Moved] = field(default_factory=list)  # and those that built the commits
+    retooled: Retooled | None = None
+    disagreements: list[Disagreement] = field(default_factory=list)
 
     @property
     def first_changed(self) -> str | None:
@@ -51,10 +83,8 @@ def bisect(target: Target, span: Span, progress: Progress) -> Bisection:
     measured: dict[str, Tried] = {}
 
     def ask(version: str) -> Answer | None:
-        with progress.task(span.label(version)) as own:
-            one = measured[version] = _try(target, version, own)
-            own.say(one.text.partition("\n")[0] + " (measured earlier)" * one.attempt.reused)
-        return one.answer
+        measured[version] = try_version(target, version, span.label(version), progress)
+        return measured[version].answer
 
     old = ask(span.old)
     new = ask(span.new) if old else None
@@ -76,6 +106,13 @@ def bisect(target: Target, span: Span, progress: Progress) -> Bisection:
     sides = [measured[v].attempt.versions for v in (*boundary.unchanged[:1], boundary.suspects[-1])]
     others = moved(sides[0], sides[-1], target.package)
     return Bisection(outcome, span, measured, boundary.suspects, boundary.unchanged, others)
+
+
+def try_version(target: Target, version: str, label: str, progress: Progress) -> Tried:
+    with progress.task(label) as own:
+        one = _try(target, version, own)
+        own.say(one.text.partition("\n")[0] + " (measured earlier)" * one.attempt.reused)
+    return one
 
 
 def _try(target: Target, version: str, progress: Progress) -> Tried:

@@ -1,8 +1,10 @@
 """A case, run at any release or commit."""
 
+import copy
 import datetime
 from contextlib import suppress
 from dataclasses import replace
+from typing import Self
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -11,7 +13,8 @@ from leakbench import wording
 from leakbench.catalog import REPORTED, Catalog, Pin
 from leakbench.catalog.boundaries import add_boundary
 from leakbench.catalog.commits import CommitCase, commit_pin, require_buildable
-from leakbench.catalog.lock import write_lock
+from leakbench.catalog.lock import Build, CommitLock, write_lock
+from leakbench.environments.build import commit_build
 from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError
@@ -31,7 +34,7 @@ from leakbench.verdict.problem import read_metric, reproduces
 
 class CaseTarget:
     def __init__(
-        self, label: str, span: Span, journal: Journal, budget: float, max_memory: int
+        self, label: str, span: Span, journal: Journal, budget: float, max_memory: int, build: Build
     ) -> None:
         """The pins of `label` may lend their dependencies. A cap of 0 leaves the case's own."""
         catalog = Catalog()
@@ -49,12 +52,14 @@ class CaseTarget:
         self._variant = replace(
             reported, budget=budget or reported.budget, max_memory=max_memory or reported.max_memory
         )
-        self.note = ""
+        self.note, self._build = "", build
         if isinstance(span, Commits):
             # One pin for all, so that only the commit differs.
             if self._by_commit and "@" not in label:
                 self._pins = [self._case.pin(self._by_commit[0].base.name)]
             self._pins = [_first_since(self._pins, span.commit(span.new).date)]
+            lent = [case.build for case in self._by_commit] or [self._pins[0].lock.request.build]
+            self._build = build.over(lent[0])
             self.note = f", on the dependencies of {self._pins[0].label}"
 
     def attempt(self, version: str, progress: Progress) -> Attempt:
@@ -82,6 +87,21 @@ class CaseTarget:
         answer = None if reproduced is None else Answer(reproduced)
         return answer, f"{wording.answer(reproduced)} ({figure})"
 
+    def has_result(self, version: str) -> bool:
+        pins = (pin for pin in self._pins if same_version(pin.lock.version, version))
+        return not self._journal.fresh and any(self._stored(pin, machine_name()) for pin in pins)
+
+    def tools(self, version: str, progress: Progress) -> dict[str, str]:
+        lock = self._pin(version, progress).lock
+        assert isinstance(lock, CommitLock)
+        with commit_build(lock, self._journal.cache, progress) as built:
+            return built.tools.versions()
+
+    def holding(self, day: datetime.date) -> Self:
+        held = copy.copy(self)
+        held._build = self._build.over(Build(as_of=day))
+        return held
+
     def record(self, bisection: Bisection, progress: Progress) -> None:
         """Keep both sides of the change in the case, and their traces in its results."""
         versions = [*bisection.unchanged[:1], *bisection.suspects]
@@ -102,14 +122,15 @@ class CaseTarget:
                     write_lock(case.lock_path(pin.name), pin.lock)
                 record(store, replace(pin, case=case), trace)
         if isinstance(self._span, Commits):
-            add_boundary(case, self._pins[0].name, list(map(self._span.commit, versions)))
+            commits = list(map(self._span.commit, versions))
+            add_boundary(case, self._pins[0].name, commits, self._build)
         progress.say(f"recorded in {case_folders.CASES / case.name} and {store.root.name}/")
 
     def _pin(self, version: str, progress: Progress) -> Pin:
         span = self._span
         if isinstance(span, Commits):
             source = span.repository.source
-            return commit_pin(self._case, self._pins[0], source, span.commit(version))
+            return commit_pin(self._case, self._pins[0], source, span.commit(version), self._build)
         return self._release_pin(span.releases[version], progress)
 
     def _stored(self, pin: Pin, machine: str) -> Run | None:
@@ -126,7 +147,8 @@ class CaseTarget:
         like = _nearest(self._pins, name, Version(release.version))
         if same_version(like.lock.versions().get(name, ""), release.version):
             return like
-        return Pin(self._case, release.version, self._journal.lock(release, like.lock, progress))
+        lock = self._journal.lock(release, like.lock, progress, build=self._build)
+        return Pin(self._case, release.version, lock)
 
 
 def _first_since(pins: list[Pin], day: datetime.date) -> Pin:

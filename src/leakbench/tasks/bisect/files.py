@@ -1,19 +1,28 @@
 """A user's workload file, run at any release or commit as `check` would run it."""
 
+import copy
+import datetime
 import os
 import re
-from contextlib import ExitStack
+import sys
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from leakbench import wording
-from leakbench.catalog.lock import Lock, digest
-from leakbench.environments import source
+from leakbench.catalog.lock import Build, Lock, Request, digest
+from leakbench.environments import pypi, source
 from leakbench.environments.build import environment
 from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.pypi import run_uv
+from leakbench.environments.releases import source_wheel
+from leakbench.environments.resolver_requests import exact_pin, python_of_the_day
+from leakbench.environments.source_tree import is_compiled
+from leakbench.environments.wheel_build import Built
+from leakbench.errors import BuildError
 from leakbench.measuring.runtimes.python import Python
 from leakbench.progress import Progress
 from leakbench.results.outcome import outcome_of
@@ -26,8 +35,6 @@ from leakbench.trace import Run
 
 
 class FileTarget:
-    note = ""
-
     def __init__(
         self,
         file: Path,
@@ -36,13 +43,22 @@ class FileTarget:
         interpreter: Interpreter,
         budget: float,
         max_memory: int,
+        build: Build,
     ) -> None:
         self._file, self._span, self._journal = file.absolute(), span, journal
         self._python, self._requirements = interpreter.python, interpreter.requirements
+        self._build, self.note = build, ""
         self._budget, self._max_memory = budget, max_memory
         # An interpreter of the user's own keeps its packages; only the one under test is swapped.
         self._own = interpreter.is_own
         self.package = span.releases[span.old].package if isinstance(span, Releases) else ""
+        # Compiled code works only with the Python and the NumPy of its time.
+        self._dated: datetime.date | None = None
+        if isinstance(span, Commits) and any(map(is_compiled, span.repository.files(span.new))):
+            self._dated = span.commit(span.new).date
+            then = python_of_the_day(span.commit(span.old).date)
+            if self._python is None and int(then.partition(".")[2]) < sys.version_info.minor:
+                self._python, self.note = then, f", on Python {then}"
 
     def attempt(self, version: str, progress: Progress) -> Attempt:
         """Raises BuildError."""
@@ -65,8 +81,10 @@ class FileTarget:
             ]
             run = partial(self._run_layered, version, progress)
             name = span.releases[version].package if isinstance(span, Releases) else None
-            key += [name, version, str(python), self._requirements]
-        return self._journal.attempt(key, run, inputs)
+            key += [name, version, str(python), self._requirements, self._build, self._dated]
+        attempt = self._journal.attempt(key, run, inputs)
+        self.package = attempt.package or self.package  # a commit's is known only once built
+        return attempt
 
     def judge(self, run: Run) -> tuple[Answer | None, str]:
         outcome = outcome_of(run)
@@ -75,11 +93,54 @@ class FileTarget:
             outcome
         ), f"no lasting growth ({text})" if outcome.grows is False else text
 
+    def has_result(self, version: str) -> bool:
+        return False
+
+    def tools(self, version: str, progress: Progress) -> dict[str, str]:
+        with (
+            Interpreter(self._python).executable(self._journal.cache, progress) as python,
+            self._built(version, python, progress) as built,
+        ):
+            return built.tools.versions()
+
+    def holding(self, day: datetime.date) -> Self:
+        held = copy.copy(self)
+        held._build = self._build.over(Build(as_of=day))
+        return held
+
+    def _built(
+        self, version: str, python: Path, progress: Progress
+    ) -> AbstractContextManager[Built]:
+        span, cache = self._span, self._journal.cache
+        assert isinstance(span, Commits)
+        pins = filter(None, map(exact_pin, self._named()))
+        beside = (package_versions(python) if self._own else {}) | dict(pins)
+        commit = span.commit(version)
+        return source.built(
+            span.repository, commit, self._build, python, cache, progress, beside=beside
+        )
+
+    def _named(self) -> list[str]:
+        return [text for text in self._requirements if not text.endswith(".whl")]
+
+    def _dependencies(self, wheel: Path, python: Path, progress: Progress) -> list[str]:
+        """A compiled commit's, as of NEW's date. Empty if they do not resolve: the newest then."""
+        if self._dated:
+            request = Request(pypi=[wheel.as_uri(), *self._named()], as_of=self._dated)
+            with suppress(BuildError):
+                solved = pypi.solve(request, python, {}, {}, self._journal.cache, progress)
+                files = (Path(text).name for text in self._requirements if text.endswith(".whl"))
+                given = {canonicalize_name(name.partition("-")[0]) for name in files}
+                return [f"{one.name}=={one.version}" for one, _ in solved if one.name not in given]
+        return []
+
     def _lock(self, span: Releases, version: str, progress: Progress) -> Lock:
         """Like OLD wherever that fits, so that little else differs."""
         like = None if version == span.old else self._lock(span, span.old, progress)
         release = span.releases[version]
-        return self._journal.lock(release, like, progress, self._python, self._requirements)
+        return self._journal.lock(
+            release, like, progress, self._python, self._requirements, self._build
+        )
 
     def _run_locked(self, lock: Lock, package: str, progress: Progress) -> Attempt:
         with environment(lock, self._journal.cache, progress) as prefix:
@@ -91,13 +152,14 @@ class FileTarget:
         with ExitStack() as stack:
             base = stack.enter_context(Interpreter(self._python).executable(cache, progress))
             if isinstance(span, Commits):
-                date = span.commit(version).date
-                built = source.wheel(span.repository, version, date, base, cache, progress)
-                wheel = stack.enter_context(built)
+                wheel = stack.enter_context(self._built(version, base, progress)).wheel
                 package, wanted = str(parse_wheel_filename(wheel.name)[0]), str(wheel)
             else:
-                package = span.releases[version].package
-                wanted = f"{package}=={version}"
+                release = span.releases[version]
+                package, wanted = release.package, f"{release.package}=={version}"
+                if release.source_only:
+                    made = source_wheel(release, base, cache, progress, self._build)
+                    wanted = str(stack.enter_context(made))
 
             def install(folder: Path) -> None:
                 add = ["pip", "install", f"--python={base}", "--no-deps", "--target=.", wanted]
@@ -108,7 +170,7 @@ class FileTarget:
                 key = f"alone-{digest([wanted, str(base.resolve())])}"
                 alone = stack.enter_context(cache.built(key, install, progress))
             else:
-                added.append(wanted)
+                added += [wanted, *self._dependencies(Path(wanted), base, progress)]
             python = stack.enter_context(
                 Interpreter(self._python, added).executable(cache, progress)
             )
@@ -122,5 +184,5 @@ class FileTarget:
 
 
 def _attempt(run: Run, versions: dict[str, str], package: str) -> Attempt:
-    versions.pop(canonicalize_name(package), None)  # a commit's name is only known once built
-    return Attempt(run, versions)
+    versions.pop(canonicalize_name(package), None)
+    return Attempt(run, versions, package=package)

@@ -8,20 +8,21 @@ import msgspec
 from msgspec import Struct
 
 from leakbench import __version__
-from leakbench.catalog.lock import Lock, digest, read_lock, write_lock
+from leakbench.catalog.lock import Build, Lock, digest, read_lock, write_lock
 from leakbench.environments.cache import Cache
 from leakbench.environments.releases import Release, lock_release
 from leakbench.files import write_atomic
 from leakbench.progress import Progress
 from leakbench.trace import Run
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Attempt(Struct, frozen=True):
     run: Run
     versions: dict[str, str] = {}  # of the packages that it ran with, where known
     reused: bool = False
+    package: str = ""
 
 
 class _Entry(Struct, frozen=True):
@@ -63,9 +64,10 @@ class Journal:
         progress: Progress,
         python: str | None = None,
         requirements: Sequence[str] = (),
+        build: Build | None = None,
     ) -> Lock:
         """Raises BuildError."""
-        key = [release.package, release.version, like, python, requirements]
+        key = [release.package, release.version, like, python, requirements, build or Build()]
         path = self._path(key, ".toml")
         if not path.exists():
             progress.say("resolving")
@@ -75,6 +77,7 @@ class Journal:
                 requirements=requirements,
                 python=python,
                 like=like,
+                build=build,
                 progress=progress,
             )
             write_lock(path, lock)

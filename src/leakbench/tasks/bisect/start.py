@@ -1,14 +1,17 @@
 """`leakbench bisect`: from what the user named to a bisection."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from leakbench.catalog import Catalog
+from leakbench.catalog.lock import Build
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import open_repository
 from leakbench.environments.interpreter import Interpreter
 from leakbench.measuring.validation import validate_workload
 from leakbench.progress import Progress
+from leakbench.tasks.bisect import build_tools, released
 from leakbench.tasks.bisect.bisection import Bisection, bisect
 from leakbench.tasks.bisect.cases import CaseTarget
 from leakbench.tasks.bisect.files import FileTarget
@@ -19,15 +22,21 @@ from leakbench.text import counted
 MakeTarget = Callable[[Span, Journal], CaseTarget | FileTarget]
 
 
-def of_file(file: Path, interpreter: Interpreter, budget: float, max_memory: int) -> MakeTarget:
+def of_file(
+    file: Path, interpreter: Interpreter, budget: float, max_memory: int, build: Build | None = None
+) -> MakeTarget:
     validate_workload(file, same_python=interpreter.python is None)
-    return lambda span, journal: FileTarget(file, span, journal, interpreter, budget, max_memory)
+    return lambda span, journal: FileTarget(
+        file, span, journal, interpreter, budget, max_memory, build or Build()
+    )
 
 
-def of_case(label: str, budget: float, max_memory: int) -> MakeTarget:
+def of_case(label: str, budget: float, max_memory: int, build: Build | None = None) -> MakeTarget:
     """A cap of 0 leaves the case's own."""
     Catalog().select([label])  # a misspelt name is refused before anything is fetched
-    return lambda span, journal: CaseTarget(label, span, journal, budget, max_memory)
+    return lambda span, journal: CaseTarget(
+        label, span, journal, budget, max_memory, build or Build()
+    )
 
 
 def bisect_range(
@@ -52,7 +61,12 @@ def bisect_range(
             target, count = make_target(span, journal), len(span.parents)
             needed = (count - 1).bit_length() + 2
             own.say(f"{counted(count, span.noun)}, about {needed} measurements{target.note}")
-        bisection = bisect(target, span, progress)
+        first = bisect(target, span, progress)
+        unlike = list(
+            released.disagreements(target, first, lambda one: make_target(one, journal), progress)
+        )
+        target, bisection = build_tools.confirm(target, first, progress)
+        bisection = replace(bisection, disagreements=unlike)
         if record and isinstance(target, CaseTarget) and bisection.outcome in ("found", "range"):
             target.record(bisection, progress)
     return bisection

@@ -1,0 +1,239 @@
+"""From sources to a wheel, with the tools of their day or with those that a lock names."""
+
+import datetime
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from packaging.requirements import InvalidRequirement, Requirement
+
+from leakbench.catalog.lock import Build, Request, Tools, Wheel, digest
+from leakbench.environments import conda, pypi, toolchain
+from leakbench.environments.backend import Backend
+from leakbench.environments.cache import Cache, DamagedDownload
+from leakbench.environments.source_tree import Project, find_project
+from leakbench.errors import BuildError
+from leakbench.progress import Progress
+
+_TOOLS = "tools.json"
+_HINT = (
+    "Name a missing native library or compiler with --build-conda, and a build requirement with"
+    " --build-with (docs/building.md)."
+)
+
+
+@dataclass(frozen=True)
+class Sources:
+    identity: str  # a commit's hash, or an archive's
+    unpack: Callable[[Path], Path]  # into an empty folder; gives the top of the tree
+    package: str | None
+    settings: Build
+    day: datetime.date | None = None
+    prefer: Mapping[str, str] = field(default_factory=dict)  # versions of build requirements
+    portable: bool = False  # it is for a lock, so the machine's compiler will not do
+
+
+@dataclass(frozen=True)
+class Built:
+    wheel: Path
+    tools: Tools
+
+
+@dataclass(frozen=True)
+class _Way:
+    """One try at a build."""
+
+    day: datetime.date | None  # of the build requirements; None is today
+    conda: Sequence[str]
+    held: datetime.date | None = None  # the tools are of this day, where the sources allow
+    own_compiler: bool = False
+
+    def __str__(self) -> str:
+        parts = [f"the build requirements of {self.day or 'today'}"]
+        parts += ["this machine's compiler"] if self.own_compiler else self.conda
+        return " and ".join(parts)
+
+
+@contextmanager
+def of_its_day(sources: Sources, python: Path, cache: Cache, progress: Progress) -> Iterator[Built]:
+    """Held for the block, with the libraries that it loads. Raises BuildError."""
+
+    def build(folder: Path) -> None:
+        progress.say("building from source")
+        _Builder(sources, python, folder, cache, progress).search()
+
+    asked = [sources.settings, sources.day, sources.prefer, sources.portable]
+    with _kept(_key(sources, python, asked), build, cache, progress) as built:
+        yield built
+
+
+@contextmanager
+def with_tools(
+    sources: Sources,
+    tools: Tools,
+    python: Path,
+    cache: Cache,
+    progress: Progress,
+    made: Path | None = None,
+) -> Iterator[Built]:
+    """The same, with just these tools. `made` is a wheel that they have built already."""
+
+    def build(folder: Path) -> None:
+        if made:
+            _keep(made, tools, folder)
+        else:
+            progress.say(f"building {sources.package} from source")
+            _Builder(sources, python, folder, cache, progress).repeat(tools)
+
+    with _kept(_key(sources, python, [sources.settings, tools]), build, cache, progress) as built:
+        yield built
+
+
+def _key(sources: Sources, python: Path, how: object) -> str:
+    return f"wheel-{digest([sources.identity, sources.package, str(python.resolve()), how])}"
+
+
+@contextmanager
+def _kept(
+    key: str, build: Callable[[Path], None], cache: Cache, progress: Progress
+) -> Iterator[Built]:
+    with cache.built(key, build, progress) as folder:
+        tools = msgspec.json.decode((folder / _TOOLS).read_bytes(), type=Tools)
+        with toolchain.installed(tools, cache, progress):
+            yield Built(next(folder.glob("*.whl")), tools)
+
+
+def _keep(wheel: Path, tools: Tools, folder: Path) -> None:
+    shutil.copy(wheel, folder)
+    (folder / _TOOLS).write_bytes(msgspec.json.encode(tools))
+
+
+@dataclass(frozen=True)
+class _Builder:
+    sources: Sources
+    python: Path
+    folder: Path  # for the wheel
+    cache: Cache
+    progress: Progress
+
+    def search(self) -> None:
+        """If no way works, the error is that of the first."""
+        with self._unpacked() as (project, _):
+            compiled, name = bool(project.sources), self.sources.package or project.name
+        first = None
+        for way in self._ways(compiled, name):
+            if first:
+                self.progress.say(f"the build failed; trying with {way}")
+            try:
+                return self._try(way)
+            except DamagedDownload:
+                raise
+            except BuildError as error:
+                first = first or error
+        raise BuildError(f"{first}\n{_HINT}" if compiled else str(first))
+
+    def repeat(self, tools: Tools) -> None:
+        with self._unpacked() as (project, scratch), self._backend(project, tools, scratch) as one:
+            one.install(tools.requires)
+            one.prepare()
+            _keep(one.build(), tools, self.folder)
+
+    def _ways(self, compiled: bool, name: str | None) -> Iterator[_Way]:
+        day, settings = self.sources.day, self.sources.settings
+        named, held = settings.conda, settings.as_of
+        yield _Way(day, named, held)
+        if compiled and name and not named:
+            with suppress(BuildError):
+                named = conda.libraries_of(name, held or day, self.cache, self.progress)
+            if named:
+                yield _Way(day, named, held)
+        if day and held and held < day:
+            yield _Way(day, named)
+        # The Python may be newer than the sources, and than the setuptools of their day.
+        if day and (later := day + datetime.timedelta(days=365)) < datetime.date.today():
+            yield _Way(later, named)
+        own = compiled and not (self.sources.portable or settings.conda) and shutil.which("cc")
+        if day or own:
+            yield _Way(None, [] if own else named, own_compiler=bool(own))
+
+    def _try(self, way: _Way) -> None:
+        with self._unpacked() as (project, scratch):
+            tools = Tools()
+            if not way.own_compiler:
+                day = way.held or self.sources.day or datetime.date.today()
+                given = {conda.name_of(spec) for spec in way.conda}
+                specs = [*way.conda, *(one for one in project.programs() if one not in given)]
+                compiled = bool(project.sources)
+                tools = toolchain.choose(specs, day, compiled, self.cache, self.progress)
+            with self._backend(project, tools, scratch) as backend:
+                wanted = project.requirements()
+                backend.install(wheels := self._resolved(wanted, way, self.sources.prefer))
+                backend.prepare()
+                if more := [text for text in backend.more_requirements() if text not in wanted]:
+                    have = {wheel.name: wheel.version for wheel in wheels}
+                    prefer = {**self.sources.prefer, **have}
+                    backend.install(wheels := self._resolved([*wanted, *more], way, prefer))
+                _keep(backend.build(), replace(tools, requires=wheels), self.folder)
+
+    def _resolved(self, wanted: Sequence[str], way: _Way, prefer: Mapping[str, str]) -> list[Wheel]:
+        """What the settings name replaces what the project declares, and may be of any day."""
+        named = self.sources.settings.requires
+
+        def solve(
+            texts: Sequence[str], day: datetime.date | None, prefer: Mapping[str, str]
+        ) -> list[Wheel]:
+            request = Request(pypi=[*texts, *named], overrides=_versioned(named), as_of=day)
+            solved = pypi.solve(request, self.python, {}, prefer, self.cache, self.progress)
+            return [wheel for wheel, _ in solved]
+
+        if not (wanted or named):
+            return []
+        if way.held:
+            with suppress(BuildError):
+                return solve(wanted, way.held, prefer)
+            with suppress(BuildError):  # only what the sources insist on may move
+                then = solve(_names(wanted), way.held, prefer)
+                prefer = {wheel.name: wheel.version for wheel in then}
+        if way.day:
+            with suppress(BuildError):
+                return solve(wanted, way.day, prefer)
+            # What can be of that day still is. An index without dates ends up here, too.
+            with suppress(BuildError):
+                request = Request(pypi=_names(wanted), as_of=way.day)
+                found = pypi.solve(request, self.python, {}, prefer, self.cache, self.progress)
+                prefer = {wheel.name: wheel.version for wheel, _ in found}
+        return solve(wanted, None, prefer)
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[tuple[Project, Path]]:
+        """Anew for each try, as a failed build leaves its files behind."""
+        with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
+            (tree := Path(name, "tree")).mkdir()
+            top, subdir = self.sources.unpack(tree), self.sources.settings.subdir
+            yield find_project(top, subdir, self.sources.package), Path(name)
+
+    @contextmanager
+    def _backend(self, project: Project, tools: Tools, scratch: Path) -> Iterator[Backend]:
+        settings, cache, progress = self.sources.settings, self.cache, self.progress
+        with toolchain.installed(tools, cache, progress) as chain:
+            yield Backend(project, settings, chain, self.python, scratch, cache, progress)
+
+
+def _parsed(texts: Sequence[str]) -> list[Requirement]:
+    try:
+        return [Requirement(text) for text in texts]
+    except InvalidRequirement as error:
+        raise BuildError(f"a build requirement is not valid: {error}") from None
+
+
+def _names(texts: Sequence[str]) -> list[str]:
+    return [f"{one.name}; {one.marker}" if one.marker else one.name for one in _parsed(texts)]
+
+
+def _versioned(texts: Sequence[str]) -> list[str]:
+    return [str(one) for one in _parsed(texts) if one.specifier]
