@@ -65,6 +65,19 @@ class BoundedCache(Struct, frozen=True):
     counted: bool = False  # as growth all the same: a library's own, and very large
 
 
+class Stepping(Struct, frozen=True, kw_only=True):
+    """How a plain script was made into steps. The fields are keys of `--json`."""
+
+    line: str  # as `--line` takes it
+    code: str
+    loop: bool  # or else statements were repeated
+    outer: str | None = None  # the loop around it that was kept going
+    cell: int | None = None  # among a notebook's code cells
+    changes: list[str] = []
+    kept: list[str] = []  # the script's variables that kept growing
+    first_round: int | None = None  # the step from which the loop's values came again
+
+
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What happened when a workload ran, or why it did not."""
 
@@ -81,6 +94,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     caches: list[BoundedCache] = []
     lost: list[str] = []  # the types of the inputs whose references were lost
     collectable: int | None = None  # what a collection freed, if the workload had turned it off
+    script: Stepping | None = None
     samples: list[Sample] = []
 
 

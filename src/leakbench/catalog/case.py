@@ -47,6 +47,7 @@ class Variant:
     setup_budget: float
     max_memory: int
     allocator: schema.Allocator
+    script: schema.ScriptTable | None
     code: str = ""
     limits: str = ""
 
@@ -196,6 +197,7 @@ class Case:
             setup_budget=table.setup_budget or spec.setup_budget,
             max_memory=max_memory,
             allocator=table.allocator or spec.allocator,
+            script=table.script or (spec.script if workload.name == spec.workload else None),
             code=table.code.strip("\n"),
             limits=table.limits,
         )

@@ -52,4 +52,5 @@ def workload_digest(case: Case, variant: Variant) -> str:
 def variant_digest(variant: Variant) -> str:
     """Caps, thresholds and wording are left out: they do not change what a trace holds."""
     parts = [variant.workload.name, variant.steps, variant.env, variant.args, variant.gpu]
-    return digest(parts + ["default allocator"] * (variant.allocator == "default"))
+    parts += ["default allocator"] * (variant.allocator == "default")
+    return digest(parts + [variant.script] * (variant.script is not None))

@@ -48,12 +48,21 @@ class Problem(Table, frozen=True):
     kind: Kind = "leak"
 
 
+class ScriptTable(Table, frozen=True):
+    """The workload is a plain script. Without `line`, each run looks for its loop."""
+
+    line: int | str | None = None
+    outer: int | str | None = None
+    args: list[str] = []
+
+
 class VariantTable(Table, frozen=True):
     role: Role
     about: str
     code: str = ""
     limits: str = ""
     workload: str | None = None
+    script: ScriptTable | None = None
     runtime: str | None = None
     steps: Steps | None = None
     env: dict[str, str] = {}
@@ -89,6 +98,7 @@ class CaseTable(Table, frozen=True):
     order: int = 1000
     featured: bool = False
     workload: str = "workload.py"
+    script: ScriptTable | None = None
     env: dict[str, str] = {}
     args: list[str] = []
     budget: Positive = 300

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import re
+import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -11,8 +14,20 @@ results = click.option(
     help="The results folder, alone. Default: ./results, then the bundled results.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
+markdown = click.option("--markdown", is_flag=True, help="Print a comment for an issue instead.")
 
 
 def names_a_file(target: str) -> bool:
     """For an argument that is either a workload file or a case."""
-    return Path(target).is_file() or target.endswith(".py") or "/" in target
+    return Path(target).is_file() or target.endswith((".py", ".ipynb", ".md")) or "/" in target
+
+
+def require_one_format(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise click.UsageError("give either --json or --markdown.")
+
+
+def command_line() -> str:
+    """This command, for someone else to repeat: without the folders of this machine."""
+    words = [word for word in sys.argv[1:] if word not in ("--markdown", "--json")]
+    return shlex.join(["leakbench", *(re.sub(r"(^|=)[/~].*/(?=.)", r"\1", w) for w in words)])

@@ -32,6 +32,19 @@ requirements = click.option(
     metavar="REQ",
     help="Add a package, such as numpy==2.4.0; repeatable. The interpreter is not changed.",
 )
+as_of = click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    callback=lambda ctx, parameter, value: value and value.date(),
+    metavar="DATE",
+    help="Resolve --with as on this day. Default: the day of the oldest release that it names.",
+)
+line = click.option(
+    "--line",
+    metavar="N",
+    help="A script's loop, or the statement to repeat. Default: the loop that seems the work.",
+)
+arguments = click.argument("arguments", nargs=-1, metavar="[-- ARG...]")
 budget = click.option(
     "--budget",
     type=float,

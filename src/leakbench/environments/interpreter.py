@@ -1,5 +1,6 @@
 """The Python that `--python` and `--with` ask for."""
 
+import datetime
 import json
 import os
 import re
@@ -42,6 +43,7 @@ class Interpreter:
     python: str | None = None  # a version to fetch, a path, or None for leakbench's own
     # These go into a cached layer over the interpreter, and hide its own versions of them.
     requirements: Sequence[str] = ()
+    as_of: datetime.date | None = None
 
     @property
     def is_own(self) -> bool:

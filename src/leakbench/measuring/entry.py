@@ -17,12 +17,13 @@ from leakbench import host
 from leakbench.catalog.lock import Lock
 from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
-from leakbench.errors import BuildError, NoHardware, Unreachable
+from leakbench.errors import BuildError, LeakbenchError, NoAnswer, NoHardware, Unreachable
+from leakbench.measuring import scripts
 from leakbench.measuring.gpu import Gpu, open_gpu
 from leakbench.measuring.page_cache import read_libraries
 from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.runtimes.python import python_launch
-from leakbench.measuring.schedules import Schedule
+from leakbench.measuring.schedules import FixedSchedule, Schedule
 from leakbench.measuring.session import Exited, Overdue, Session, Stopped, open_session
 from leakbench.measuring.variables import workload_variables
 from leakbench.measuring.workload import Limits, Workload
@@ -53,6 +54,10 @@ def measure(
 ) -> Measured:
     """Build and run. A failure is a run too, with its status and reason."""
     host.require_supported()
+    try:
+        workload = with_its_loop(environment, workload, limits, cache, progress)
+    except TrialFailed as failed:
+        return failed.measured
     gpu = None
     with ExitStack() as stack:
         try:
@@ -76,9 +81,40 @@ def measure(
             unreachable = isinstance(error, Unreachable)
             run = Run(status="unbuildable", reason=str(error), unreachable=unreachable)
     if run.reason and not workload.own:
-        reason = anonymize(run.reason, {workload.file.parent: "<case>", cache.root: "<cache>"})
+        reason = anonymize(run.reason, {workload.folder: "<case>", cache.root: "<cache>"})
         run = msgspec.structs.replace(run, reason=reason)
     return Measured(run, gpu)
+
+
+class TrialFailed(NoAnswer):
+    """A script did not get far enough for its loop to be found."""
+
+    def __init__(self, measured: Measured) -> None:
+        super().__init__(f"{measured.run.status}: {measured.run.reason}")
+        self.measured = measured
+
+
+def with_its_loop(
+    environment: Environment, workload: Workload, limits: Limits, cache: Cache, progress: Progress
+) -> Workload:
+    """Settles which loop of a script is the work. Raises TrialFailed, or asks for `--line`."""
+    script = workload.script
+    if script is None or script.settled:
+        return workload
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        answer = Path(folder, "answer.json")
+        trial = scripts.trial_of(workload, answer)
+        measured = measure(environment, trial, FixedSchedule(1), limits, cache, progress)
+        if not answer.exists():
+            raise TrialFailed(measured)
+        try:
+            return replace(workload, script=scripts.settled(script, answer))
+        except LeakbenchError as error:
+            if workload.own:
+                raise
+            reason = str(error).replace("--line", "`line` under [script] in case.toml")
+            reason = anonymize(reason, {script.file.parent: "<case>"})
+            raise TrialFailed(Measured(Run(status="crashed", reason=reason), None)) from error
 
 
 def _cuda_variables(gpu: Gpu, cache: Cache) -> dict[str, str]:
@@ -116,6 +152,8 @@ def _run(
     scratch = Path(tempfile.mkdtemp(prefix="leakbench-"))
     env = workload_variables(launch, workload, scratch)
     cwd = Path.cwd() if workload.own else scratch
+    if not workload.own:
+        scripts.copy_data(workload, scratch)
     samples: list[Sample] = []
     failure = reason = collectable = None
     start, thread_seconds = time.monotonic(), 0.0
@@ -149,7 +187,8 @@ def _run(
         caches=session.caches,
         lost=session.lost,
         collectable=collectable,
-        samples=samples,
+        script=session.script,
+        samples=scripts.doubting_repeats(samples, session.script),
     )
 
 

@@ -19,7 +19,7 @@ from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.sampler import Sampler
 from leakbench.processes.supervised import Supervised
 from leakbench.progress import Progress
-from leakbench.trace import BoundedCache, Sample, Status
+from leakbench.trace import BoundedCache, Sample, Status, Stepping
 from leakbench.units import format_bytes
 
 _POLL_SECONDS = 0.02
@@ -54,6 +54,7 @@ class _Message(msgspec.Struct):
     message: str = ""
     caches: list[BoundedCache] = []
     lost: list[str] = []
+    script: Stepping | None = None
 
 
 class Session:
@@ -75,6 +76,7 @@ class Session:
         self.steps = 0
         self.caches: list[BoundedCache] = []
         self.lost: list[str] = []
+        self.script: Stepping | None = None
 
     @property
     def peak(self) -> int:
@@ -111,6 +113,7 @@ class Session:
         reported = replace(reported, seconds=round(reported.seconds, 6), elapsed=elapsed)
         sample = self._sampler.sample(reported, message.arena)
         self.caches, self.lost = message.caches or self.caches, message.lost
+        self.script = message.script
         self._closed_files = max(0, sample.shm or 0)
         self._note_resident(max(sample.rss, procfs.high_water(self._process.pid)))
         if self._headroom:

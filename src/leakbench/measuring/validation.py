@@ -1,15 +1,20 @@
-"""Is this file a workload? Answered without running it, and before anything is built."""
+"""Is this file a workload or a script? Answered without running it, and before any build."""
 
 import ast
+import re
 import symtable
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
+from leakbench.measuring.workload import Script, Workload
+from leakbench.probes.leakbench_script import sources
+from leakbench.probes.leakbench_script.program import FUNCTIONS, LOOPS, running
 
-_LARGEST = 10_000_000
+_LARGEST, _LARGEST_NOTEBOOK = 10_000_000, 200_000_000  # a notebook holds its pictures
+_KINDS = "a script, a notebook, Markdown with code, or a Python file with setup() and step(state)"
 _EXAMPLE = """\
-Put what runs once in setup(), and one round of the work in step():
+Give a script that does the work, or put what runs once in setup() and one round in step():
 
     import json
 
@@ -20,29 +25,55 @@ Put what runs once in setup(), and one round of the work in step():
         json.dumps(state)"""
 
 
-def validate_workload(path: Path, *, same_python: bool = True, source: str | None = None) -> None:
-    """Raises LeakbenchError. Syntax is left to the workload's own Python, if that is another.
-
-    `source` is the file's text, where it is to be saved again as UTF-8.
-    """
-    if not path.is_file():
-        problem = "is not a file" if path.exists() else "does not exist"
-        raise LeakbenchError(f"{path} {problem}; give a Python file with setup() and step(state).")
-    if path.stat().st_size > _LARGEST:
-        raise LeakbenchError(f"{path} is over 10 MB; give a Python file with setup() and step().")
+def workload_of(
+    path: Path, line: str | None = None, args: Sequence[str] = (), *, same_python: bool = True
+) -> Workload:
+    """Raises LeakbenchError. Syntax is left to the file's own Python, if that is another."""
+    if line and not re.fullmatch(r"([^/:]+\.py:)?[1-9]\d*", line):
+        raise LeakbenchError(f"--line takes a number, or MODULE.py:NUMBER, not '{line}'.")
+    source = read_source(path)
+    as_script = Workload(path, script=Script(path, tuple(args), line))
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source or path.read_bytes(), path)
-            table = symtable.symtable(ast.unparse(tree), str(path), "exec")
+        tree = sources.parse(source.text, str(path))
+        table = symtable.symtable(ast.unparse(tree), str(path), "exec") if _has_step(tree) else None
     except (SyntaxError, ValueError, RecursionError) as error:
         if same_python:
             raise LeakbenchError(_syntax_message(path, error)) from error
-        return
-    if not any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree)):
-        _require_names(path, table)
-    for node in tree.body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "step":
-            _require_parameter(path, node)
+        defines = all(
+            re.search(rf"^(async )?def {n}\(", source.text, re.M) for n in ("setup", "step")
+        )
+        return Workload(path) if defines and not line else as_script
+    if line or path.suffix.lower() in (*sources.NOTEBOOKS, *sources.PROSE):
+        return as_script
+    missing = _missing(tree, table)
+    if not missing and not _calls_step(tree.body):
+        _require_parameter(path, tree)
+        if args:
+            raise LeakbenchError(f"{path} has setup() and step(), which take no arguments.")
+        return Workload(path)
+    if not any(isinstance(node, (ast.Call, *LOOPS, ast.BinOp)) for node in running(tree)) or (
+        len(missing) == 1 and not _uses(tree, ("setup", "step"))
+    ):
+        raise LeakbenchError(f"{path} has no {' and no '.join(missing)}. {_EXAMPLE}")
+    return as_script
+
+
+def validate_workload(path: Path, *, same_python: bool = True) -> None:
+    if workload_of(path, same_python=same_python).script:
+        raise LeakbenchError(f"{path} has no setup() and no step(state).")
+
+
+def read_source(path: Path) -> sources.Source:
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise LeakbenchError(f"{path} {problem}; give {_KINDS}.")
+    largest = _LARGEST_NOTEBOOK if path.suffix.lower() in sources.NOTEBOOKS else _LARGEST
+    if path.stat().st_size > largest:
+        raise LeakbenchError(f"{path} is over {largest // 10**6} MB; give {_KINDS}.")
+    try:
+        return sources.read(str(path))
+    except (ValueError, RecursionError) as error:
+        raise LeakbenchError(f"{path} is not Python source: {error}.") from error
 
 
 def _syntax_message(path: Path, error: Exception) -> str:
@@ -52,14 +83,43 @@ def _syntax_message(path: Path, error: Exception) -> str:
     return f"{path}, line {error.lineno}: syntax error: {error.msg}; it is not valid Python{line}"
 
 
-def _require_names(path: Path, table: symtable.SymbolTable) -> None:
-    bound = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
-    missing = [call for call in ("setup()", "step(state)") if call.split("(")[0] not in bound]
-    if missing:
-        raise LeakbenchError(f"{path} has no {' and no '.join(missing)}. {_EXAMPLE}")
+def _has_step(tree: ast.Module) -> bool:
+    return bool(re.search(r"'(setup|step)'", ast.dump(tree)))
 
 
-def _require_parameter(path: Path, step: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    if not (step.decorator_list or step.args.posonlyargs or step.args.args or step.args.vararg):
-        where = f"{path}, line {step.lineno}"
-        raise LeakbenchError(f"{where}: write step(state); it is given what setup() returned.")
+def _missing(tree: ast.Module, table: symtable.SymbolTable | None) -> list[str]:
+    symbols = table.get_symbols() if table else []
+    bound = {
+        symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
+    }
+    # A script's loop often counts in `step`, or sets a size by that name.
+    for node in running(tree):
+        counts = isinstance(node, ast.For) or isinstance(getattr(node, "value", None), ast.Constant)
+        targets = (
+            getattr(node, "targets", None) or [getattr(node, "target", node)] if counts else []
+        )
+        bound -= {name.id for t in targets for name in ast.walk(t) if isinstance(name, ast.Name)}
+    starred = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
+    runs = any(isinstance(node, (ast.Call, *LOOPS)) for node in running(tree))
+    if starred and (bound & {"setup", "step"} or not runs):
+        return []
+    return [call for call in ("setup()", "step(state)") if call.split("(")[0] not in bound]
+
+
+def _calls_step(body: list[ast.stmt]) -> bool:
+    """In a loop of its own, which would run when the file is loaded."""
+    return any(isinstance(node, LOOPS) and _uses(node, ("step",)) for node in body)
+
+
+def _uses(tree: ast.AST, names: Sequence[str]) -> bool:
+    loaded = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+    return any(node.id in names for node in loaded)
+
+
+def _require_parameter(path: Path, tree: ast.Module) -> None:
+    for step in tree.body:
+        if isinstance(step, FUNCTIONS) and step.name == "step":
+            given = step.args
+            if not (step.decorator_list or given.posonlyargs or given.args or given.vararg):
+                where = f"{path}, line {step.lineno}"
+                raise LeakbenchError(f"{where}: write step(state); it gets what setup() returned.")

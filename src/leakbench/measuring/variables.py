@@ -1,9 +1,11 @@
 """The environment variables that a workload gets."""
 
+import json
 import os
 from pathlib import Path
 
 from leakbench.measuring.runtimes.base import Launch
+from leakbench.measuring.scripts import order_of
 from leakbench.measuring.workload import Workload
 
 _RETURN_PAGES = "dirty_decay_ms:0,muzzy_decay_ms:0"
@@ -38,6 +40,8 @@ def workload_variables(launch: Launch, workload: Workload, scratch: Path) -> dic
         env["PATH"] = f"{launch.prefix / 'bin'}:{env.get('PATH', os.defpath)}"
     env |= {} if workload.default_allocator else ALLOCATOR
     env |= {**launch.env, **workload.env}
+    if script := workload.script:
+        env["LEAKBENCH_SCRIPT"] = json.dumps(order_of(script))
     if workload.gpu and launch.prefix:
         # Colab and GKE give the driver's own libraries only through this variable.
         folders = [launch.prefix / "lib", env.get("LD_LIBRARY_PATH"), os.getenv("LD_LIBRARY_PATH")]

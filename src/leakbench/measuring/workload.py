@@ -1,13 +1,25 @@
 """What is measured, and within which limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leakbench.catalog import Case, Variant
 from leakbench.measuring.runtimes import runtime_for
 from leakbench.measuring.runtimes.base import Runtime
 from leakbench.measuring.runtimes.python import Python
+from leakbench.trace import Run
+
+
+@dataclass(frozen=True)
+class Script:
+    """How to step a file that has no setup() and step()."""
+
+    file: Path
+    args: Sequence[str] = ()
+    line: str | None = None
+    outer: str | None = None
+    settled: bool = False  # its loop has been looked for; no `line` then means that it has none
 
 
 @dataclass(frozen=True)
@@ -21,9 +33,29 @@ class Workload:
     env: Mapping[str, str] = field(default_factory=dict)
     gpu: bool = False  # it needs one
     default_allocator: bool = False
+    script: Script | None = None
+
+    # The script, where `file` is the probe's own code that looks for its loop.
+    on_trial: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        return (self.script.file if self.script else self.on_trial or self.file).parent
+
+    def stepped_as(self, run: Run) -> "Workload":
+        """With the loop that `run` took, so that the two can be compared."""
+        if not (self.script and run.script):
+            return self
+        line = run.script.line if run.script.loop else self.script.line
+        script = replace(self.script, line=line, outer=run.script.outer, settled=True)
+        return replace(self, script=script)
 
     @classmethod
     def of(cls, case: Case, variant: Variant) -> "Workload":
+        script = None
+        if table := variant.script:
+            line, outer = (str(place) if place else None for place in (table.line, table.outer))
+            script = Script(variant.workload, table.args, line, outer, settled=bool(line))
         return cls(
             variant.workload,
             own=False,
@@ -32,6 +64,7 @@ class Workload:
             env=variant.env,
             gpu=variant.gpu,
             default_allocator=variant.allocator == "default",
+            script=script,
         )
 
 

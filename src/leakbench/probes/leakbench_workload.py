@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import json
 import os
 import sys
 import types
@@ -9,15 +11,24 @@ import warnings
 from collections.abc import Coroutine
 from typing import Any
 
+SCRIPT = "LEAKBENCH_SCRIPT"
 # What does its work only when iterated over or entered.
 _LAZY = (types.GeneratorType, types.AsyncGeneratorType, map, filter)
 
 
 class Workload:
     def __init__(self, path: str) -> None:
-        self.module = load(path)
         self.loop: Any = None
         self.dropped, self.dropped_name = 0, ""
+        self.script: Any = None
+        order = json.loads(os.environ.get(SCRIPT, "{}"))
+        if order.get("path") == path:
+            del os.environ[SCRIPT]
+            vars(warnings)["_warn_unawaited_coroutine"] = self.note_dropped
+            self.script = script_support().Script(path, order)
+            self.module, self.state, self.dropped = self.script.module, None, 0
+            return
+        self.module = load(path)
         vars(warnings)["_warn_unawaited_coroutine"] = self.note_dropped
         self.state = self.module.setup()
         if issubclass(type(self.state), Coroutine):
@@ -27,7 +38,10 @@ class Workload:
         self.dropped = 0
 
     def step(self) -> None:
-        self.finish(self.module.step(self.state))
+        if self.script:
+            self.script.stepper.run(1)
+        else:
+            self.finish(self.module.step(self.state))
 
     def finish(self, result: Any) -> type | None:
         """Runs what a step returned. Gives its type if there is nothing to run in such a thing."""
@@ -79,6 +93,16 @@ class Workload:
                 f"each step makes the coroutine {self.dropped_name} and never awaits it, so that"
                 " runs nothing; make step async, and await it"
             )
+
+
+def script_support() -> Any:
+    """Imported only for a script, as it needs Python 3.8."""
+    here = os.path.dirname(__file__)
+    sys.path.insert(0, here)
+    try:
+        return importlib.import_module("leakbench_script.script")
+    finally:
+        sys.path.remove(here)
 
 
 def is_async_generator(function: Any) -> bool:

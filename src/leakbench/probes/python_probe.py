@@ -5,6 +5,7 @@ It runs on the pin's interpreter, and must keep nothing between samples: that wo
 
 from __future__ import annotations
 
+import _thread
 import ctypes
 import faulthandler
 import gc
@@ -26,12 +27,12 @@ _HERE = os.path.dirname(os.path.realpath(__file__))
 if TYPE_CHECKING:
     from leakbench.probes.leakbench_caches import Caches
     from leakbench.probes.leakbench_inputs import Inputs
-    from leakbench.probes.leakbench_workload import Workload
+    from leakbench.probes.leakbench_workload import SCRIPT, Workload, script_support
 else:
     sys.path.insert(0, _HERE)  # Python leaves it out under -I and -P
     from leakbench_caches import Caches
     from leakbench_inputs import Inputs
-    from leakbench_workload import Workload
+    from leakbench_workload import SCRIPT, Workload, script_support
 
     sys.path[:] = [folder for folder in sys.path if folder != _HERE]
 
@@ -62,6 +63,7 @@ class Probe:
         self.inbox.register(self.commands, select.POLLIN)
         self.pending = repeat(None, 0)
         self.forked = False
+        self.own_threads = 1 + (SCRIPT in os.environ)
         self.counting = os.environ.get("MALLOC_MMAP_MAX_") == "0"
         self.caches, self.inputs = Caches(), Inputs()
         os.register_at_fork(after_in_child=self.note_fork)
@@ -96,9 +98,10 @@ class Probe:
                 return
             command = line.replace(b"!", b"").split()  # "!" only ends a batch early
             if command:
-                self.advance(int(command[0]), float(command[1]))
+                advance = self.advance_script if self.workload.script else self.advance
+                advance(int(command[0]), float(command[1]))
                 trim, collect = b"trim" in command, b"collect" in command
-                del line, command
+                del line, command, advance
                 self.sample(trim, collect)
 
     def advance(self, steps: int, seconds: float) -> None:
@@ -138,6 +141,15 @@ class Probe:
         self.seconds += now - start
         self.settle(min(_LONGEST_SETTLING, (now - start) / 10))
 
+    def advance_script(self, steps: int, seconds: float) -> None:
+        stepper, start = self.workload.script.stepper, perf_counter()
+        try:
+            stepper.run(steps, lambda: perf_counter() - start > seconds or bool(self.inbox.poll(0)))
+        finally:
+            self.steps = stepper.passes
+        self.seconds += (spent := perf_counter() - start)
+        self.settle(min(_LONGEST_SETTLING, spent / 10))
+
     def settle(self, seconds: float) -> None:
         """A pool's threads may still be freeing what the last step used."""
         deadline = perf_counter() + seconds
@@ -145,7 +157,10 @@ class Probe:
             sleep(0.001)
 
     def sample(self, trim: bool, collect: bool) -> None:
-        module, state = self.workload.module, self.workload.state
+        module, state, script = self.workload.module, self.workload.state, self.workload.script
+        told = script.report() if script else {}
+        if script:
+            state = [value for _, value in script.variables.locals()]
         self.collector_off = not (collect or (gc.isenabled() and gc.get_threshold()[0]))
         self.caches.look(trim)
         trimmed = self.caches.trim(self.weigh)
@@ -156,7 +171,7 @@ class Probe:
         if self.counting and hasattr(sys.modules.get("pyarrow"), "default_memory_pool"):
             getattr(sys.modules["pyarrow"].default_memory_pool(), "release_unused", int)()
         info = self.mallinfo()
-        named = module.counters(state) if hasattr(module, "counters") else {}
+        named = module.counters(state) if hasattr(module, "counters") and not script else {}
         counters = {str(name): float(value) for name, value in named.items()}
         for name, value in counters.items():
             if value - value != 0:
@@ -174,10 +189,11 @@ class Probe:
             lost=sorted({name for name, _ in self.inputs.lost.values()}),
             trimmed=trimmed,
             caches=self.caches.report(),
-            background=len(sys._current_frames()) > 1,
+            background=len(sys._current_frames()) > self.own_threads,
             timers=self.has_timers(),
             collector_off=self.collector_off,
             counters=counters,
+            **told,
         )
 
     def collect(self) -> None:
@@ -203,7 +219,8 @@ class Probe:
 
 
 def others_run() -> bool:
-    for thread in set(os.listdir("/proc/self/task")) - {str(os.getpid())}:
+    me = getattr(_thread, "get_native_id", os.getpid)()
+    for thread in set(os.listdir("/proc/self/task")) - {str(me)}:
         with suppress(OSError), open(f"/proc/self/task/{thread}/stat", "rb", 0) as stat:
             if stat.read().rpartition(b") ")[2][:1] in (b"R", b"D"):
                 return True
@@ -219,8 +236,10 @@ def torch_gpu_bytes() -> float | None:
 
 
 def describe(error: BaseException) -> str:
+    if type(error).__module__.startswith("leakbench_script."):
+        return str(error)
     frames = traceback.extract_tb(error.__traceback__)[:]
-    frames = [f for f in frames if os.path.dirname(os.path.realpath(f.filename)) != _HERE]
+    frames = [f for f in frames if not os.path.realpath(f.filename).startswith(_HERE + os.sep)]
     places = [f"  at {f.filename}:{f.lineno} in {f.name}" for f in frames[::-1][:4]]
     text = "".join(traceback.format_exception_only(type(error), error)).strip()
     return "\n".join([text if len(text) < 2000 else f"{text[:600]} ... {text[-1400:]}", *places])
@@ -228,6 +247,17 @@ def describe(error: BaseException) -> str:
 
 def main() -> None:
     probe = Probe()
+    if SCRIPT not in os.environ:
+        serve_and_exit(probe)
+    # A script needs the main thread. This one is hidden from it, as it may join all that it sees.
+    lend_main_thread = script_support().lend_main_thread
+    _thread.stack_size(2**24)
+    _thread.start_new_thread(serve_and_exit, (probe,))
+    _thread.stack_size(0)
+    lend_main_thread()
+
+
+def serve_and_exit(probe: Probe) -> None:
     code = 0
     try:
         probe.serve(sys.argv[1])

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leakbench.errors import EXIT_FOUND, EXIT_NO_ANSWER
-from leakbench.trace import BoundedCache, Run, Status
+from leakbench.trace import BoundedCache, Run, Status, Stepping
 from leakbench.verdict.finding import Channel, Resource, find, resident_only
 from leakbench.verdict.series import Verdict
 
@@ -36,6 +36,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     gained_bytes: int | None = None
     caches: list[BoundedCache] = []
     lost: list[str] = []
+    script: Stepping | None = None
 
     @property
     def grows(self) -> bool | None:
@@ -59,6 +60,7 @@ def outcome_of(run: Run) -> Outcome:
         substitutions=run.substitutions,
         unseen=run.samples[-1].unseen if run.samples else None,
         collectable_bytes=run.collectable,
+        script=run.script,
     )
     if finding is None:
         return outcome

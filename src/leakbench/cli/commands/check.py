@@ -1,3 +1,4 @@
+import datetime
 from pathlib import Path
 
 import click
@@ -6,7 +7,7 @@ from leakbench.cli import options, workload_options
 
 _EXAMPLES = """\b
 Examples:
-  leakbench check workload.py
+  leakbench check script.py --with h5py==3.4.0 -- --its-own-flag
   leakbench check workload.py --python .venv/bin/python --budget 120
   leakbench check workload.py --python 3.12 --with msgpack==1.0.7 --json
 
@@ -17,8 +18,11 @@ Exit codes: 0 no growth, 1 growth, 2 bad input, 3 no answer.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("file", type=click.Path(path_type=Path))
+@workload_options.arguments
+@workload_options.line
 @workload_options.python
 @workload_options.requirements
+@workload_options.as_of
 @workload_options.budget
 @workload_options.max_memory
 @click.option(
@@ -27,35 +31,49 @@ Exit codes: 0 no growth, 1 growth, 2 bad input, 3 no answer.
     help="Also run it as a program would, to see what malloc keeps. Default: if threads are busy.",
 )
 @options.as_json
+@options.markdown
 def command(
     file: Path,
+    arguments: tuple[str, ...],
+    line: str | None,
     python: str | None,
     requirements: tuple[str, ...],
+    as_of: datetime.date | None,
     budget: float,
     max_memory: int,
     default_allocator: bool | None,
     as_json: bool,
+    markdown: bool,
 ) -> int:
-    """Does this Python workload leak?
+    """Does this Python code leak?
 
-    FILE defines setup(), which returns any state, and step(state), one round of the work.
-    It is code, and runs with your rights.
+    FILE is a script, a notebook or Markdown with code, whose loop is found and stepped; or it
+    defines setup() and step(state). It is code, and runs with your rights.
     """
     from msgspec.structs import asdict
 
     from leakbench.environments.interpreter import Interpreter
+    from leakbench.measuring.validation import workload_of
+    from leakbench.reporters.markdown.check import check_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
+    from leakbench.tasks.check.imports import missing_module
     from leakbench.tasks.check.leaks import check
 
+    options.require_one_format(as_json, markdown)
+    workload = workload_of(file, line, arguments, same_python=python is None)
     with console.Activity().shown() as activity, activity.task(file.name) as progress:
-        interpreter = Interpreter(python, requirements)
-        checked = check(file, interpreter, budget, max_memory, default_allocator, progress)
+        interpreter = Interpreter(python, requirements, as_of)
+        checked = check(workload, interpreter, budget, max_memory, default_allocator, progress)
     outcome = checked.outcome
     if as_json:
         console.print_json(asdict(outcome) | {"default_allocator": checked.default_allocator})
+    elif markdown:
+        console.print_text(check_comment(checked, requirements, options.command_line()))
     else:
         print_check(file, checked, budget)
     if outcome.reason:
         console.err.print(f"error: {outcome.status}: {outcome.reason}", soft_wrap=True)
+        if module := missing_module(outcome.reason):
+            console.err.print(f"Add the package that has {module}, with --with NAME.")
     return outcome.exit_code

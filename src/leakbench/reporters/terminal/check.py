@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from leakbench import wording
+from leakbench.reporters import stepping
 from leakbench.reporters.terminal.console import out
 from leakbench.reporters.terminal.plot import plot
 from leakbench.results.outcome import Outcome
@@ -24,7 +25,7 @@ def print_check(file: Path, checked: Checked, budget: float) -> None:
     if outcome.verdict is None or (run.status != "ok" and not outcome.grows):
         return
     word = (outcome.verdict, _STYLES.get(outcome.verdict, "bold green"))
-    out.print(Text.assemble(word, f": {wording.verdict(outcome)}"), soft_wrap=True)
+    out.print(Text.assemble(word, f": {stepping.verdict(outcome)}"), soft_wrap=True)
     for line in ["", *_plot(outcome, run), "", *_details(outcome, run, file, budget)]:
         out.print(f"  {line}".rstrip(), soft_wrap=True)
     if checked.default_allocator:
@@ -76,6 +77,9 @@ def _details(outcome: Outcome, run: Run, file: Path, budget: float) -> list[str]
         series = {part: channel_series(used, part)[1] for part in PARTS}
         part = max(series, key=lambda part: series[part][-1] - series[part][0])
         lines.append(f"where  {wording.CHANNELS[part][0].removeprefix('memory in ')}")
+    if script := outcome.script:
+        lines.append(f"step   {stepping.one_step(script)}")
+        lines += [f"edit   {change}" for change in script.changes]
     lines += [f"note   {note}" for note in wording.notes(outcome)]
     if outcome.grows:
         lines.append(f"next   leakbench explain {shlex.quote(str(file))}, with the same options")

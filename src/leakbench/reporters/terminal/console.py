@@ -47,6 +47,11 @@ def print_json(content: msgspec.Struct | dict[str, Any]) -> None:
     sys.stdout.buffer.flush()
 
 
+def print_text(text: str) -> None:
+    """Unwrapped, as it is meant to be pasted."""
+    out.print(text.rstrip(), soft_wrap=True)
+
+
 def warn(text: str) -> None:
     err.print(Text.assemble(("warning: ", "yellow"), text), soft_wrap=True)
 

@@ -1,14 +1,12 @@
 """Runs a workload for as long as its verdict needs."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 from leakbench.measuring.entry import Environment, measure
 from leakbench.measuring.headroom import Headroom, machine_limits
 from leakbench.measuring.schedules import AdaptiveSchedule
-from leakbench.measuring.validation import validate_workload
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT, Progress
 from leakbench.results.outcome import Outcome, outcome_of
@@ -26,7 +24,7 @@ class Checked:
 
 
 def check(
-    file: Path,
+    workload: Workload,
     interpreter: Interpreter,
     budget: float,
     max_memory: int,
@@ -34,15 +32,14 @@ def check(
     progress: Progress = SILENT,
 ) -> Checked:
     """`default_allocator` asks for a second run under it, or forbids one; None decides."""
-    validate_workload(file, same_python=interpreter.python is None)
-    workload, cache = Workload(file), Cache()
+    cache = Cache()
     run = check_run(interpreter, workload, budget, max_memory, cache, progress)
     outcome, comparison = outcome_of(run), None
     if default_allocator is None:
         default_allocator = outcome.grows is False and threads_allocate(run)
     if default_allocator and run.status == "ok":
         limits = _limits(budget / 3, max_memory)
-        comparison = compare(interpreter, workload, run, limits, cache, progress)
+        comparison = compare(interpreter, workload.stepped_as(run), run, limits, cache, progress)
     return Checked(run, outcome, comparison)
 
 

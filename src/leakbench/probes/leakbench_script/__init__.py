@@ -1,0 +1,4 @@
+"""Runs a reporter's script as a workload, with each pass of its loop as a step (docs/scripts.md).
+
+Like the probe it runs on the pin's interpreter, as only that can be trusted to parse the script.
+"""

@@ -1,0 +1,182 @@
+"""Which loop is the work, by the code and by a trial run of it."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from .loops import Facts
+from .program import Loop, running
+from .readings import Readings
+
+# A pass that takes longer leaves too few steps for a verdict, so a loop inside it is taken.
+_SLOW_PASS = 0.25
+# A loop through fewer items than this is part of the work, and not what repeats it.
+_FEW = 8
+
+
+class CannotTell(Exception):
+    """The message asks for --line."""
+
+
+@dataclass
+class Seen:
+    """Of one loop, in the trial run."""
+
+    passes: int = 0
+    entries: int = 0
+    seconds: float = 0
+    finished: bool = True
+    threads: set[int] = field(default_factory=set)
+    callers: set[int] = field(default_factory=set)  # the lines that called its function
+    within: set[Loop] | None = None  # the loops that were running at each of its passes
+
+
+@dataclass(frozen=True)
+class Choice:
+    loop: Loop | None = None  # None: the script's statements are repeated
+    outer: Loop | None = None  # the loop that is kept going, if it is another
+
+
+class Chooser:
+    def __init__(self, readings: Readings) -> None:
+        self._readings, self._program = readings, readings.program
+        loops = (loop for loop in self._program.loops if not self._program.is_compiled(loop))
+        self.facts = {loop: Facts(loop, readings) for loop in loops}
+        self.working = [loop for loop, facts in self.facts.items() if facts.works]
+
+    def without_a_trial(self) -> Choice | None:
+        if not self.facts:
+            return Choice()
+        if len(self.working) != 1:
+            return None
+        loop = self.working[0]
+        facts, plain = self.facts[loop], self._program.function_of(loop) is None
+        sure = plain and facts.repeats and self._program.in_script(loop) and not facts.builds
+        return Choice(loop) if sure else None
+
+    def choose(self, seen: dict[Loop, Seen]) -> Choice:
+        """`seen` is in the order in which the loops began."""
+        ran = [loop for loop in seen if loop in self.working and not self.facts[loop].launches]
+        roots = [loop for loop in ran if not self._around(loop, ran, seen)]
+        likely = self._narrowed([loop for loop in roots if self._may_be_work(loop, seen[loop])])
+        if len(likely) > 1:
+            raise self._ask("several loops could be the work", likely)
+        if not likely or self.facts[likely[0]].builds:
+            self._require_no_missed_loop(seen)
+        if not likely:
+            return Choice()
+        loop, facts = likely[0], self.facts[likely[0]]
+        if facts.builds and not facts.measures:
+            if self._program.function_of(loop):  # a helper, which the repeated script will call
+                return Choice()
+            raise self._ask("its only loop may just build the input of what follows", likely)
+        if (
+            len(seen[loop].callers) > 1
+            and len(seen[loop].threads) == 1
+            and not self._warms_up(loop)
+        ):
+            lines = " and ".join(map(str, sorted(seen[loop].callers)))
+            raise CannotTell(
+                f"the loop at line {self._program.place(loop)} is called in different ways, from"
+                f" lines {lines}. Give one of those calls with --line."
+            )
+        return self._descended(loop, ran, seen)
+
+    def _around(self, loop: Loop, ran: list[Loop], seen: dict[Loop, Seen]) -> list[Loop]:
+        return [o for o in ran if o in (seen[loop].within or ()) and loop in self.facts[o].inner]
+
+    def _may_be_work(self, loop: Loop, seen: Seen) -> bool:
+        facts = self.facts[loop]
+        if facts.yields:
+            return facts.endless
+        if facts.measures or not seen.finished:
+            return True
+        if not self._program.in_script(loop):  # it may be the library's own
+            return facts.repeats and not facts.uses_its_values and seen.entries == 1
+        if facts.repeats and isinstance(loop, ast.For):
+            return True
+        return seen.passes >= _FEW or seen.seconds > _SLOW_PASS
+
+    def _narrowed(self, loops: list[Loop]) -> list[Loop]:
+        """By each sign in turn, as long as that leaves any."""
+        facts = self.facts
+
+        def prepares(loop: Loop) -> bool:
+            later = loops[loops.index(loop) + 1 :]
+            same = any(facts[loop].calls <= facts[other].calls for other in later)
+            writes = facts[loop].writes and any(not facts[other].writes for other in later)
+            return bool(later) and (
+                facts[loop].builds or writes or (same and self._alike(loop, later))
+            )
+
+        for keeps in (
+            lambda loop: not facts[loop].yields,
+            lambda loop: facts[loop].measures,
+            lambda loop: not prepares(loop),
+            lambda loop: facts[loop].endless,
+            lambda loop: not facts[loop].builds,
+        ):
+            loops = list(filter(keeps, loops)) or loops
+        return loops
+
+    def _alike(self, loop: Loop, later: list[Loop]) -> bool:
+        """As a warm-up is: a later loop has every one of its statements."""
+        own = {ast.dump(part) for part in loop.body if self._readings.works(part)}
+        return any(own <= set(map(ast.dump, other.body)) for other in later)
+
+    def _warms_up(self, loop: Loop) -> bool:
+        """Its function's calls differ only in how many passes they ask for."""
+        program = self._program
+        function = program.function_of(loop)
+        head = loop.test if isinstance(loop, ast.While) else loop.iter
+        counts = {node.id for node in ast.walk(head) if isinstance(node, ast.Name)}
+        parameters = (
+            (n.arg for n in ast.walk(function.args) if isinstance(n, ast.arg)) if function else ()
+        )
+        return set(parameters) <= counts
+
+    def _require_no_missed_loop(self, seen: dict[Loop, Seen]) -> None:
+        """Repeating the script would call it clean, though its loop runs elsewhere or not at all."""
+        program = self._program
+        own = [loop for loop, f in self.facts.items() if f.repeats and program.in_script(loop)]
+        if missed := [loop for loop in own if loop in self.working and loop not in seen]:
+            raise self._ask("a loop never ran in the script's own process", missed)
+        if idle := [
+            loop
+            for loop in own
+            if loop in seen and seen[loop].passes >= _FEW and loop not in self.working
+        ]:
+            raise self._ask("its loop seems only to measure or wait", idle)
+
+    def _descended(self, root: Loop, ran: list[Loop], seen: dict[Loop, Seen]) -> Choice:
+        loop, outer = root, None
+        while True:
+            inside = [
+                other
+                for other in ran
+                if loop in self._around(other, ran, seen) and not self.facts[other].yields
+            ]
+            inner = max(inside, key=lambda other: seen[other].seconds, default=None)
+            if inner is None or seen[inner].seconds < seen[loop].seconds / 2:
+                return Choice(loop, outer)
+            each = seen[inner].passes / seen[inner].entries
+            slow = seen[loop].seconds > _SLOW_PASS * seen[loop].passes
+            if self.facts[inner].endless or self.facts[loop].only_wraps(inner):
+                loop = inner
+            elif slow and each >= _FEW and not self._fills_for_one_pass(inner, loop):
+                loop, outer = inner, outer or loop
+            else:
+                return Choice(loop, outer)
+
+    def _fills_for_one_pass(self, inner: Loop, outer: Loop) -> bool:
+        """What `inner` collects, `outer` drops; in between it would look like a leak."""
+        program = self._program
+        made = (node for node in self.facts[outer].reached if isinstance(node, ast.Assign))
+        inside = set(running(inner))
+        fresh = {program.variable(node.targets[0]) for node in made if node not in inside}
+        return bool(fresh & self.facts[inner].filled)
+
+    def _ask(self, why: str, loops: list[Loop]) -> CannotTell:
+        lines = (f"  {self._program.place(loop)}: {self._program.code(loop)}" for loop in loops)
+        return CannotTell("\n".join([f"{why}. Name a loop or a statement with --line.", *lines]))

@@ -1,0 +1,214 @@
+"""Tells a script's own measuring code from its work, by following readings of memory and time."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from .program import FUNCTIONS, LOOPS, Program, Variable, arguments, last_name, running
+
+# What a value is, as bits. One with none of them is a constant.
+MEMORY, CLOCK, COUNT, DATA = 1, 2, 4, 8
+
+# These are slow, or keep memory themselves, so a stand-in takes their place.
+PROFILERS = ("tracemalloc", "memory_profiler", "line_profiler", "pympler", "objgraph", "guppy",
+             "memray")  # fmt: skip
+GAUGES = {"memory_info", "memory_full_info", "memory_percent", "memory_maps", "virtual_memory",
+          "swap_memory", "num_fds", "num_threads", "cpu_percent", "getrusage", "getrefcount",
+          "gettotalrefcount", "getallocatedblocks", "get_objects", "active_count", "mallinfo",
+          "mallinfo2", "memory_allocated", "max_memory_allocated", "memory_reserved",
+          "total_allocated_bytes", "bytes_allocated", "get_memory_info"}  # fmt: skip
+_PROC = re.compile(r"^/proc/(?!cpuinfo)|/(statm|smaps|smaps_rollup)$")
+_STARTING = re.compile(r"subprocess\.\w+$|os\.(popen|system)$")
+_PROGRAMS = re.compile(r"""['"](ps|pmap|free|lsof|nvidia-smi)\b""")
+_CLOCKS = re.compile(
+    r"(time\.(time|perf_counter|monotonic|process_time)(_ns)?|time\.(strftime|ctime)"
+    r"|timeit\.default_timer|datetime\.datetime\.(utc)?now)$"
+)
+_COUNTERS = ("range", "itertools.count", "tqdm.trange", "tqdm.auto.trange")
+# Their result is of the kind that they are given, and they keep nothing.
+_PLAIN = re.compile(
+    r"(print|len|int|float|str|repr|round|abs|min|max|sum|sorted|list|tuple|dict|format|divmod"
+    r"|enumerate|zip|open|next|input|exit|quit|tqdm(\.\w+)*|(time|math|gc|statistics)\.\w+"
+    r"|asyncio\.sleep|os\.(getpid|listdir|sysconf)|sys\.(exit|stdout\.\w+)"
+    r"|psutil\.Process|resource\.\w+"
+    r"|numpy\.(mean|median|max|min|round|append)|pandas\.(concat|DataFrame|Series))$"
+)
+_PRINTING = re.compile(r"(print|pprint\.pprint|sys\.std\w+\.\w+)$")
+ADDING = ("append", "appendleft", "extend", "add", "insert", "update", "setdefault", "put")
+# Unless they are given the library's objects.
+_IDLE = ("sleep", "collect", "input", "exit", "quit", "len", "int", "float", "round", "str", "min",
+         "max", "abs", "flush", "getpid", "enumerate", "getpagesize", "sysconf", "join", "wait",
+         "is_alive", "is_set", "format", "range")  # fmt: skip
+_EXITS = (ast.Break, ast.Return, ast.Raise)
+
+
+class Readings:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._kinds: dict[Variable | None, int] = {}
+        flows = [(program.variable(target), value) for target, value in program.assignments()]
+        for node in program.nodes:
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                filled = program.variable(node.func.value)
+                flows += [(filled, value) for value in node.args if node.func.attr in ADDING]
+            elif isinstance(node, ast.Return) and node.value:
+                flows.append(((program.function_of(node), "return"), node.value))
+            elif isinstance(node, ast.AugAssign) and isinstance(node.value, ast.Constant):
+                self._kinds[program.variable(node.target)] = COUNT
+        self._bound = {variable for variable, _ in flows}
+        before = None
+        while before != self._kinds:
+            before = dict(self._kinds)
+            for variable, value in flows:
+                self._kinds[variable] = self._kinds.get(variable, 0) | self.kind(value)
+
+    def kind(self, node: ast.AST) -> int:
+        program = self.program
+        if isinstance(node, ast.Constant):
+            return MEMORY if isinstance(node.value, str) and _PROC.search(node.value) else 0
+        if isinstance(node, ast.Name):
+            variable = program.variable(node)
+            if variable in self._bound:
+                return self._kinds.get(variable, 0)
+            return MEMORY if self._is_profiler(node) else DATA
+        if isinstance(node, ast.Attribute):
+            variable = program.variable(node)
+            if isinstance(node.value, ast.Name) and variable in self._bound:
+                return self._kinds.get(variable, 0)
+            return 0 if _PLAIN.match(program.dotted(node)) else self.kind(node.value)
+        if isinstance(node, ast.Call):
+            return self._kind_of_call(node)
+        return self._kind_of_all(list(ast.iter_child_nodes(node)))
+
+    def _kind_of_all(self, nodes: list[ast.AST] | list[ast.expr]) -> int:
+        kind = 0
+        for node in nodes:
+            kind |= self.kind(node)
+        return kind
+
+    def _kind_of_call(self, call: ast.Call) -> int:
+        name, given = self.program.dotted(call), self._kind_of_all(arguments(call))
+        if last_name(name) in GAUGES or self._is_profiler(call):
+            return MEMORY
+        if _STARTING.match(name):
+            return MEMORY if _PROGRAMS.search(ast.dump(call)) else DATA
+        if _CLOCKS.match(name):
+            return CLOCK
+        if name in _COUNTERS:
+            return COUNT
+        if _PLAIN.match(name):
+            return given
+        own = self.program.functions_named(call.func)
+        if own and all(function.name == last_name(name) for function in own):
+            kind = 0
+            for function in own:
+                kind |= self._kinds.get((function, "return"), 0)
+            return kind or DATA
+        if isinstance(call.func, ast.Attribute):
+            subject = self.kind(call.func.value)
+            if subject & (MEMORY | CLOCK) or isinstance(call.func.value, ast.Constant):
+                return subject | given
+        return DATA
+
+    def _is_profiler(self, node: ast.AST) -> bool:
+        return self.program.dotted(node).partition(".")[0] in PROFILERS
+
+    def reads_memory(self, nodes: list[ast.AST]) -> bool:
+        return any(isinstance(node, ast.Call) and self.kind(node) & MEMORY for node in nodes)
+
+    def stored(self, node: ast.AST) -> list[ast.expr]:
+        """If the statement keeps a reading, or hands it to code that may: the values in it."""
+        values, container = self._kept_by(node)
+        kind = self._kind_of_all(values)
+        if kind & MEMORY:
+            return values
+        # In a module beside the script, a list of times may be the very leak.
+        if not container or kind & DATA or not kind or not self.program.in_script(node):
+            return []
+        assert isinstance(node, ast.stmt)
+        beside = (self._kept_by(other)[0] for other in self.program.block_of(node))
+        is_axis = any(self._kind_of_all(others) & MEMORY for others in beside)
+        return values if kind == CLOCK or is_axis else []
+
+    def _kept_by(self, node: ast.AST) -> tuple[list[ast.expr], bool]:
+        """The values, and whether they go into a container."""
+        program = self.program
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            call, name = node.value, program.dotted(node.value)
+            harmless = _PRINTING.match(name) or _PLAIN.match(name) or self._is_profiler(call)
+            if not harmless and not program.functions_named(call.func):
+                return arguments(call), last_name(name) in ADDING
+        elif isinstance(node, ast.AugAssign):
+            return [node.value], isinstance(node.value, (ast.List, ast.Tuple, ast.JoinedStr))
+        elif isinstance(node, ast.Assign):
+            target = node.targets[0]
+            names = (n for n in ast.walk(node.value) if isinstance(n, (ast.Name, ast.Attribute)))
+            if program.variable(target) in map(program.variable, names):
+                return [node.value], False
+            if isinstance(target, ast.Subscript):
+                return [node.value], True
+        return [], False
+
+    def is_alarm(self, node: ast.AST) -> bool:
+        """It stops the script when memory has grown."""
+        if isinstance(node, ast.Assert):
+            return bool(self.kind(node.test) & MEMORY)
+        return (
+            isinstance(node, ast.If)
+            and self.kind(node.test) & (MEMORY | DATA) == MEMORY
+            and self.stops(node)
+            and not any(isinstance(n, ast.Return) and n.value for n in node.body)
+            and not self._in_loop_over_reading(node)
+        )
+
+    def _in_loop_over_reading(self, node: ast.AST) -> bool:
+        """As over the lines of /proc/self/status."""
+        loops = (one for one in self.program.around(node) if isinstance(one, ast.For))
+        return any(self.kind(loop.iter) & MEMORY for loop in loops)
+
+    def stops(self, guard: ast.If) -> bool:
+        last = guard.body[-1]
+        name = self.program.dotted(last.value) if isinstance(last, ast.Expr) else ""
+        return isinstance(last, _EXITS) or last_name(name) in ("exit", "_exit", "quit")
+
+    def works(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
+        """Whether it does more than measure, print, count and wait."""
+        program = self.program
+        if isinstance(node, (ast.Import, ast.ImportFrom, *FUNCTIONS)):
+            return False
+        if isinstance(node, ast.Return) and node.value and self.kind(node.value) & MEMORY:
+            return self.works(node.value, seen)
+        if values := self.stored(node):
+            return any(self.works(value, seen) for value in values)
+        if isinstance(node, ast.Call):
+            return self._call_works(node, seen)
+        # An operator, an item or a property of the library's objects can leak as a call can.
+        if isinstance(node, (ast.BinOp, ast.Subscript, ast.Attribute)) and self.kind(node) == DATA:
+            return not isinstance(getattr(node, "ctx", None), ast.Del)
+        if isinstance(node, ast.AugAssign) and self.kind(node.target) & DATA:
+            return True
+        if isinstance(node, ast.Assign) and not isinstance(node.targets[0], (ast.Name, ast.Tuple)):
+            return self.works(node.value, seen) or not self.kind(node.value) & (MEMORY | CLOCK)
+        parts = node.body if isinstance(node, LOOPS) else list(ast.iter_child_nodes(node))
+        return isinstance(node, ast.ClassDef) or any(self.works(part, seen) for part in parts)
+
+    def _call_works(self, call: ast.Call, seen: frozenset[ast.AST]) -> bool:
+        name = self.program.dotted(call)
+        given = arguments(call)
+        if self._is_profiler(call):  # it may be given the work to run
+            names = (part for value in given for part in running(value))
+            return any(isinstance(n, ast.Lambda) or self.program.functions_named(n) for n in names)
+        if last_name(name) in GAUGES:
+            return False
+        if any(self.works(value, seen) for value in given):
+            return True
+        own = self.program.functions_named(call.func)
+        if own and all(function.name == last_name(name) for function in own):
+            fresh = [function for function in own if function not in seen]
+            return any(self.works(part, seen | {f}) for f in fresh for part in f.body)
+        if _PRINTING.match(name) or name in ("psutil.Process", "time.sleep", "asyncio.sleep"):
+            return False
+        if self.kind(call) & (MEMORY | CLOCK):
+            return False
+        return last_name(name) not in _IDLE or bool(self._kind_of_all(given) & DATA)

@@ -1,0 +1,104 @@
+"""For a script without a loop: which of its statements are repeated."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from .choice import CannotTell
+from .program import FUNCTIONS, Function, running
+from .readings import Readings
+
+# Done twice these fail, or add to a list that the process keeps.
+_ONCE = re.compile(
+    r"(sys\.path\.\w+|atexit\.register|signal\.signal|.*\.(set_start_method|addHandler|basicConfig"
+    r"|filterwarnings|simplefilter|set_memory_growth|set_num_interop_threads))$"
+)
+
+
+def repeated_statements(readings: Readings) -> list[ast.stmt]:
+    """They follow one another in one block. Raises CannotTell."""
+    program = readings.program
+    if not readings.works(program.main):
+        raise CannotTell("it has no loop, and no statement that does any work.")
+    if unused := _never_called(readings):
+        raise CannotTell(
+            f"it has no loop, and never calls {unused.name}(), at line {unused.lineno}. Call that,"
+            " or name the statement to repeat with --line."
+        )
+    blocks = [
+        node.body
+        for node in program.nodes
+        if isinstance(node, (ast.Module, ast.If, ast.With, *FUNCTIONS))
+        and (node is program.main or (node in program.parents and program.in_script(node)))
+    ]
+    marked = [found for block in blocks if (found := _measured(block, readings))]
+    called_once = [part for part in marked if _runs_once(part[0], readings)]
+    if len(marked) == len(called_once) == 1:
+        return marked[0]
+    body = program.main.body
+    dumps = [ast.dump(part) if readings.works(part) else "" for part in body]
+    unrolled = [i for i, text in enumerate(dumps) if text and dumps.count(text) > 2]
+    if unrolled and len(set(filter(None, dumps[unrolled[0] :]))) == 1:
+        return body[unrolled[0] :]
+    return body[next(index for index, part in enumerate(body) if readings.works(part)) :]
+
+
+def _never_called(readings: Readings) -> Function | None:
+    """A function that may be the work, which repeating the script would only define."""
+    program = readings.program
+    names = (node for node in program.nodes if isinstance(node, (ast.Name, ast.Attribute)))
+    named = {function for node in names for function in program.functions_named(node)}
+    for node in program.main.body:
+        if (
+            isinstance(node, FUNCTIONS)
+            and node not in named
+            and any(map(readings.works, node.body))
+        ):
+            marks = (program.dotted(one) for one in node.decorator_list)
+            if all(mark.endswith("profile") or mark.startswith("pytest.") for mark in marks):
+                return node
+    return None
+
+
+def _measured(block: list[ast.stmt], readings: Readings) -> list[ast.stmt]:
+    """From the first reading of memory on, if the work lies between two: the rest is set-up."""
+    program = readings.program
+    marks = [
+        index
+        for index, part in enumerate(block)
+        if not readings.works(part) and readings.reads_memory(program.reached_from(part))
+    ]
+    if len(marks) < 2 or not any(map(readings.works, block[marks[0] : marks[-1]])):
+        return []
+    chosen = [part for part in block[marks[0] :] if not isinstance(part, ast.Return)]
+    made = (
+        p for p in chosen if isinstance(p, ast.Assign) and not isinstance(p.value, ast.Constant)
+    )
+    bound = {program.variable(node) for part in made for node in ast.walk(part.targets[0])}
+    dropped = [target for p in chosen if isinstance(p, ast.Delete) for target in p.targets]
+    dropped += [
+        part.targets[0]
+        for part in chosen
+        if isinstance(part, ast.Assign) and getattr(part.value, "value", 0) is None
+    ]
+    # What is dropped must be made again.
+    return chosen if all(program.variable(target) in bound for target in dropped) else []
+
+
+def _runs_once(statement: ast.stmt, readings: Readings) -> bool:
+    program = readings.program
+    function = program.function_of(statement)
+    names = (node for node in program.nodes if isinstance(node, (ast.Name, ast.Attribute)))
+    return not function or sum(function in program.functions_named(n) for n in names) == 1
+
+
+def once_only(statements: list[ast.stmt], readings: Readings) -> list[ast.stmt]:
+    """Those that configure the process, which a pass after the first leaves out."""
+    program = readings.program
+    return [
+        node
+        for node in program.reached_from(*statements)
+        if isinstance(node, ast.Expr)
+        and any(isinstance(n, ast.Call) and _ONCE.match(program.dotted(n)) for n in running(node))
+    ]

@@ -1,0 +1,227 @@
+"""The changes to a script's code. Each is noted with its line, to be shown to the user."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from .loops import Facts
+from .program import FUNCTIONS, LOOPS, Loop, in_order, last_name, running
+from .readings import GAUGES, PROFILERS, Readings
+
+# The global through which the changed code calls leakbench. Python mangles no such name.
+HOOKS = "__leakbench__"
+
+
+def generated(like: ast.AST, text: str, **parts: ast.AST | list[ast.stmt]) -> list[ast.stmt]:
+    """`text` as statements at the line of `like`, with HOOKS and each name in `parts` filled in."""
+
+    class Filler(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> Any:
+            node.id = HOOKS if node.id == "HOOKS" else node.id
+            return parts.get(node.id, node)
+
+        def visit_Expr(self, node: ast.Expr) -> Any:
+            part = parts.get(getattr(node.value, "id", ""))
+            return part if isinstance(part, (list, ast.stmt)) else self.generic_visit(node)
+
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        ast.copy_location(node, like)
+    body: list[ast.stmt] = Filler().visit(tree).body
+    return body
+
+
+def hook(like: ast.AST, text: str, **parts: ast.AST) -> ast.expr:
+    [statement] = generated(like, f"HOOKS.{text}", **parts)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
+
+
+class Rewrite:
+    """Collects edits while the trees are as written, and makes them in `apply`."""
+
+    def __init__(self, readings: Readings) -> None:
+        self.readings, self.program = readings, readings.program
+        self._edits: list[tuple[ast.stmt, str, dict[str, Any]]] = []
+        self._fields: list[tuple[ast.AST, str, object]] = []
+
+    def note(self, node: ast.AST, change: str) -> None:
+        self.program.source_of(node).note(change, getattr(node, "lineno", 0))
+
+    def replace(self, statement: ast.stmt, text: str, **parts: Any) -> None:
+        """In `text`, OLD is the statement itself. A later edit of it lies inside an earlier one."""
+        self._edits.append((statement, text, parts))
+
+    def set(self, node: ast.AST, field: str, value: object) -> None:
+        self._fields.append((node, field, value))
+
+    def apply(self) -> None:
+        for node, field, value in self._fields:
+            setattr(node, field, value)
+        for statement, text, parts in self._edits:
+            _swap(self.program.sources, statement, text, parts)
+        for tree in self.program.sources:
+            ast.fix_missing_locations(tree)
+
+    def tame_measuring(self, spared: Loop | None = None) -> None:
+        """`spared` is a loop that seems only to measure, and was named as the work."""
+        program, left_alone = self.program, set(in_order(spared)) if spared else set()
+        for number, node in enumerate(program.nodes):
+            if node in left_alone:
+                continue
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                self._stand_in(node)
+            elif isinstance(node, FUNCTIONS):
+                self._undecorate(node)
+            elif isinstance(node, ast.stmt) and self.readings.is_alarm(node):
+                self.note(node, "left out a check that stops it when memory grows")
+                self.replace(node, "pass")
+            elif isinstance(node, ast.stmt) and (values := self.readings.stored(node)):
+                self.note(node, "kept only its first few readings")
+                work = [value for value in values if self.readings.works(value)]
+                text = f"if HOOKS.has_room({number}):\n OLD\nelse:\n VALUES"
+                self.replace(node, text, VALUES=ast.Tuple(work, ast.Load()))
+            elif isinstance(node, ast.Expr) and last_name(program.dotted(node.value)) in _DEBUGGERS:
+                self.note(node, "left out a breakpoint")
+                self.replace(node, "pass")
+
+    def _stand_in(self, node: ast.Import | ast.ImportFrom) -> None:
+        package = getattr(node, "module", None)
+        for one in node.names:
+            dotted = f"{package}.{one.name}" if package else one.name
+            top = dotted.partition(".")[0]
+            if top in PROFILERS or (top == "psutil" and self._only_measures_with_psutil()):
+                if top != "psutil":
+                    self.note(node, f"put an idle stand-in in the place of {top}")
+                self.replace(node, f"with HOOKS.stand_in({dotted!r}):\n OLD")
+
+    def _only_measures_with_psutil(self) -> bool:
+        called = (self.program.dotted(n) for n in self.program.nodes if isinstance(n, ast.Call))
+        used = {last_name(name) for name in called if name.startswith("psutil.")}
+        return used <= {"Process", *GAUGES}
+
+    def _undecorate(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        """A profiler's own command would have defined @profile."""
+        program = self.program
+        bare = [one for one in function.decorator_list if program.dotted(one) == "profile"]
+        if bare and not program.functions_named(bare[0]):
+            self.note(bare[0], "left out @profile")
+            self.set(
+                function, "decorator_list", [d for d in function.decorator_list if d not in bare]
+            )
+
+    def shorten_waits(self, work: list[ast.AST]) -> None:
+        """`work` is the code that the steps run."""
+        program, inside = self.program, set(work)
+        for node in program.nodes:
+            name = program.dotted(node) if isinstance(node, ast.Call) else ""
+            if name not in ("time.sleep", "asyncio.sleep", "input", "getpass.getpass"):
+                continue
+            loop = next((one for one in program.around(node) if isinstance(one, LOOPS)), None)
+            if not name.endswith("sleep"):
+                self.note(node, "did not wait for a key")
+                called = "key" if node in inside else "last_key"
+            elif getattr(next(iter(getattr(node, "args", [])), None), "value", 1) == 0:
+                continue
+            elif node in inside or (loop and self.readings.works(loop)):
+                self.note(node, "cut a sleep short")
+                called = "nap"
+            elif loop or not program.in_script(node):  # a monitor, which keeps its pace
+                continue
+            else:
+                self.note(node, "made a sleep outside the loop last as long as the loop")
+                called = "hold"
+            self.set(node, "func", hook(node, f"waits.{'async_' * ('asyncio' in name)}{called}"))
+
+    def mark_passes(self, facts: Facts) -> None:
+        loop, dropped = facts.loop, facts.temporaries if facts.can_count_on else []
+        drop = "".join(f" {name} = None\n" for name in dropped)
+        self.replace(loop.body[0], f"if not HOOKS.may_pass():\n{drop} HOOKS.pause()\nOLD")
+
+    def keep_going(self, facts: Facts) -> None:
+        loop = facts.loop
+        for node in loop.body:
+            limits = isinstance(node, ast.If) and self.readings.stops(node)
+            if isinstance(node, ast.If) and limits and facts.is_limit(node.test):
+                self.note(node, "left out a limit on its passes")
+                self.set(node, "test", ast.Constant(False))
+        if isinstance(loop, ast.While):
+            self._keep_while_going(loop, facts)
+            return
+        counts_on = facts.repeats and facts.can_count_on
+        if not facts.endless:
+            self.note(loop, f"let the loop {'count on' if counts_on else 'start over'} at its end")
+        if isinstance(loop, ast.For):
+            text = f"values(ITEMS, {counts_on}, {facts.uses_its_values})"
+            self.set(loop, "iter", hook(loop, text, ITEMS=loop.iter))
+        self.set(loop, "orelse", generated(loop, "continue"))
+        self.replace(loop, _ROUNDS)
+
+    def _keep_while_going(self, loop: ast.While, facts: Facts) -> None:
+        names = {last_name(self.program.dotted(node)) for node in ast.walk(loop.test)}
+        counter = getattr(getattr(loop.test, "left", None), "id", None)
+        if not facts.is_limit(loop.test) and "is_set" not in names:
+            self.replace(loop, "with HOOKS.loop():\n OLD")
+        elif counter and not facts.can_count_on:
+            self.note(loop, "let the loop start over at its end")
+            self.set(loop, "orelse", generated(loop, f"{counter} = __leakbench_start__\ncontinue"))
+            self.replace(loop, f"__leakbench_start__ = {counter}\n{_ROUNDS}")
+        else:
+            self.note(loop, "let the loop go on past its end")
+            self.set(loop, "test", ast.Constant(True))
+            self.replace(loop, "with HOOKS.loop():\n OLD")
+
+    def repeat(self, statements: list[ast.stmt], once: list[ast.stmt]) -> None:
+        first = statements[0]
+        self.note(first, f"repeated what runs from here to line {statements[-1].end_lineno}")
+        for number, node in enumerate(once):
+            self.note(node, "ran a setting only once")
+            self.replace(node, f"if HOOKS.has_room({-1 - number}, 1):\n OLD")
+        for part in statements:
+            for node in running(part):
+                if isinstance(node, ast.Expr) and self._exits(node.value):
+                    self.note(node, "left out an exit")
+                    self.replace(
+                        node,
+                        "VALUES",
+                        VALUES=ast.Tuple(getattr(node.value, "args", []), ast.Load()),
+                    )
+        block = self.program.block_of(first)
+        start = block.index(first)
+        block[start : start + len(statements)] = generated(first, _REPEATED, BODY=statements)
+
+    def _exits(self, node: ast.expr) -> bool:
+        return self.program.dotted(node) in ("sys.exit", "exit", "quit")
+
+
+_DEBUGGERS = ("breakpoint", "set_trace")
+_ROUNDS = """
+with HOOKS.loop():
+    while HOOKS.next_round():
+        try:
+            OLD
+        except Exception:
+            if HOOKS.counted_too_far():
+                continue
+            raise
+        break
+"""
+_REPEATED = """
+with HOOKS.loop():
+    while True:
+        if not HOOKS.may_pass():
+            HOOKS.pause()
+        BODY
+"""
+
+
+def _swap(trees: Any, statement: ast.stmt, text: str, parts: dict[str, Any]) -> None:
+    """Finds the statement anew, as an earlier edit may have moved it."""
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(node, field, None)
+            if isinstance(block, list) and statement in block:
+                index = block.index(statement)
+                block[index : index + 1] = generated(statement, text, OLD=statement, **parts)
+                return

@@ -1,0 +1,128 @@
+"""A script, changed so that it can be stepped, and what a sample says of it."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+import threading
+from queue import SimpleQueue
+from types import ModuleType
+from typing import Any, Callable, NoReturn
+
+from . import execution
+from .choice import CannotTell
+from .loops import Facts
+from .program import LOOPS, Program
+from .readings import Readings
+from .repetition import once_only, repeated_statements
+from .rewrite import Rewrite
+from .stepper import Stepper
+from .variables import Variables
+
+# Work that only an outer loop does is judged once it has been done this often.
+_OUTER_PASSES = 10
+
+_for_main_thread: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+
+def lend_main_thread() -> NoReturn:
+    while True:
+        _for_main_thread.get()()
+
+
+class Script:
+    def __init__(self, path: str, order: dict[str, Any]) -> None:
+        """Returns when the script has come to its first pass."""
+        self._program = program = Program(path)
+        self._outer: tuple[str, bool] | None = None  # its line, and whether it goes through data
+        self._description = self._change(order.get("line"), order.get("outer"))
+        self.stepper = Stepper()
+        self.module = execution.main_module(program, self.stepper, order["args"])
+        _for_main_thread.put(self._run)
+        self.stepper.run(0)
+        files = [source.path for source in program.sources.values()]
+        loaded = list(sys.modules.values())
+        beside = [
+            m for m in loaded if type(m) is ModuleType and vars(m).get("__file__") in files[1:]
+        ]
+        self.variables = Variables(files, [self.module, *beside])
+
+    def _change(self, line: str | None, outer: str | None) -> dict[str, Any]:
+        program = self._program
+        readings = Readings(program)
+        rewrite = Rewrite(readings)
+        chosen, around = (self._statement(place) if place else None for place in (line, outer))
+        if isinstance(chosen, LOOPS):
+            facts = Facts(chosen, readings)
+            going = Facts(around, readings) if isinstance(around, LOOPS) else facts
+            rewrite.keep_going(going)
+            rewrite.mark_passes(facts)
+            if going is not facts:
+                self._outer = program.place(going.loop), not going.repeats
+                rewrite.replace(going.loop.body[0], "HOOKS.count_outer()\nOLD")
+            rewrite.tame_measuring(spared=None if facts.works else chosen)
+            rewrite.shorten_waits(going.reached)
+        else:
+            statements = [chosen] if chosen else repeated_statements(readings)
+            chosen = statements[0]
+            rewrite.tame_measuring()
+            rewrite.shorten_waits(program.reached_from(*statements))
+            rewrite.repeat(statements, once_only(statements, readings))
+        source = program.source_of(chosen)
+        description = {
+            "line": program.place(chosen),
+            "code": program.code(chosen),
+            "loop": isinstance(chosen, LOOPS),
+            "outer": outer,
+            "cell": sum(start <= chosen.lineno for start in source.cells) or None,
+            "changes": self._changes(),
+        }
+        rewrite.apply()
+        return description
+
+    def _statement(self, place: str) -> ast.stmt:
+        statement = self._program.statement_at(place)
+        if statement is None:
+            raise CannotTell(f"no statement starts at line {place}; correct --line")
+        return statement
+
+    def _changes(self) -> list[str]:
+        found = []
+        for tree, source in self._program.sources.items():
+            file = "" if tree is self._program.main else f"{os.path.basename(source.path)}, "
+            for change, numbers in sorted(source.changes.items(), key=lambda item: min(item[1])):
+                lines = sorted(set(numbers))
+                found.append(f"{file}line{'s' * (len(lines) > 1)} {str(lines)[1:-1]}: {change}")
+        return found
+
+    def _run(self) -> None:
+        pid = os.getpid()
+        try:
+            execution.run(self._program, self.module)
+        except SystemExit as leaving:
+            if leaving.code:
+                self.stepper.fail(leaving)
+        except BaseException as error:
+            self.stepper.fail(error)
+        if os.getpid() != pid:
+            os._exit(0)
+        self.stepper.finish()
+        threading.Event().wait()
+
+    def report(self) -> dict[str, Any]:
+        """Keys of the probe's sample."""
+        stepper, changes = self.stepper, self._description["changes"]
+        if stepper.started_over:
+            changes = [text.replace("count on", "start over") for text in changes]
+        described = {"changes": changes, "first_round": stepper.first_round}
+        script = {**self._description, **described, "kept": self.variables.growing()}
+        return {"script": script, "unseen": self._unseen()}
+
+    def _unseen(self) -> str | None:
+        if self._outer is None:
+            return None
+        (line, through_data), stepper = self._outer, self.stepper
+        if stepper.outer_passes > _OUTER_PASSES and (stepper.rounds or not through_data):
+            return None
+        return f"the loop at line {line} does work too, and made too few passes to judge it"

@@ -1,0 +1,166 @@
+"""Holds a script at the top of its loop, and lets it make as many passes as the probe asks for.
+
+The script has the main thread, as it would by itself. The probe calls this from a second one.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from itertools import count, repeat
+from typing import Any, Callable, Iterable, Iterator
+
+from .execution import Hooks
+from .waits import Waits
+
+_POLL_SECONDS = 0.005
+# How long the threads that have paused wait for others that run the same loop.
+_STRAGGLERS_SECONDS = 0.5
+
+
+class Stepper(Hooks):
+    def __init__(self) -> None:
+        super().__init__()
+        self.waits = Waits(lambda: self._entries > 0, ours=1)
+        self.failure: BaseException | None = None
+        self.passes = 0
+        self.first_round: int | None = None  # its passes, if the loop then met its values again
+        self.outer_passes = self.rounds = 0
+        self.paused: set[int] = set()
+        self._looping: set[int] = set()
+        self._changed = threading.Condition()
+        self._tickets: Iterator[bool] = iter(())
+        self._asked = self._entries = 0
+        self._beyond = self._start_over = self._finished = False
+        self._round = threading.local()
+        os.register_at_fork(after_in_child=self._set_free)
+
+    def _set_free(self) -> None:
+        """A forked worker runs the script's loops as they were written."""
+        self._tickets, self._entries = repeat(True), -1
+
+    # What the changed code calls.
+
+    def may_pass(self) -> bool:
+        return next(self._tickets, False)
+
+    def pause(self) -> None:
+        me = threading.get_ident()
+        with self._changed:
+            self._looping.add(me)
+            while not self.may_pass():
+                self.paused.add(me)
+                self._changed.notify_all()
+                while me in self.paused:
+                    self._changed.wait()
+
+    def count_outer(self) -> None:
+        self.outer_passes += 1
+
+    @contextmanager
+    def loop(self) -> Iterator[None]:
+        if self._entries < 0:
+            yield
+            return
+        self._entries += 1
+        self._round.began = None
+        try:
+            yield
+        except Exception as error:
+            self.fail(error)
+            raise
+        finally:
+            self._entries -= 1
+            self._looping.discard(threading.get_ident())
+
+    def next_round(self) -> bool:
+        """False once a round has made no pass, as over a generator that is used up."""
+        began, self._round.began = getattr(self._round, "began", None), self._made()
+        self.rounds += began is not None
+        return began is None or (self._entries > 0 and began != self._round.began)
+
+    def values(self, items: Any, counts_on: bool, used: bool) -> Iterable[Any]:
+        inner = getattr(items, "iterable", items) if "tqdm" in type(items).__name__ else items
+        if counts_on and type(inner) is range and not self._start_over and self._entries > 0:
+            return self._counting(inner)
+        if used and self.rounds and self.first_round is None and self._entries > 0:
+            self.first_round = self._made()
+            self._take_back()  # so that there is a sample from before the values repeat
+        values: Iterable[Any] = items
+        return values
+
+    def _counting(self, numbers: range) -> Iterator[int]:
+        yield from numbers
+        # A count down, continued, would give sizes and seeds below zero.
+        if numbers and numbers.step > 0:
+            self._beyond = True
+            yield from count(numbers[-1] + numbers.step, numbers.step)
+
+    def counted_too_far(self) -> bool:
+        """After an error: whether a number past the loop's own end may be why."""
+        blamed, self._beyond = self._beyond, False
+        self._start_over = self._start_over or blamed
+        return blamed
+
+    @property
+    def started_over(self) -> bool:
+        return self._start_over
+
+    def _made(self) -> int:
+        return self.passes + self._asked - getattr(self._tickets, "__length_hint__", int)()
+
+    def _take_back(self) -> None:
+        self._asked -= sum(self._tickets)
+
+    # What the probe and the main thread call.
+
+    def fail(self, error: BaseException) -> None:
+        self.failure = self.failure or error
+
+    def finish(self) -> None:
+        """The main thread has left the script; others may still be in its loop."""
+        self._finished = True
+
+    def run(self, passes: int, stop: Callable[[], bool] = bool) -> int:
+        """Lets it make these passes, or fewer once `stop` says so. Raises what the script does."""
+        with self._changed:
+            self._tickets, self._asked = repeat(True, passes), passes
+            if passes:
+                self.paused.clear()
+                self._changed.notify_all()
+            patience = None
+            try:
+                while not (
+                    self.paused and self._looping & set(sys._current_frames()) <= self.paused
+                ):
+                    self._changed.wait(_POLL_SECONDS)
+                    self._require_alive()
+                    if stop():
+                        self._take_back()
+                    if self.paused:
+                        patience = patience or time.monotonic() + _STRAGGLERS_SECONDS
+                        if time.monotonic() > patience:
+                            break
+            finally:
+                self._take_back()
+                made, self._asked = self._asked, 0
+                self.passes += made
+        return made
+
+    def _require_alive(self) -> None:
+        if self.failure:
+            raise self.failure
+        if self._finished and self._entries <= 0 and threading.active_count() <= 1:
+            made = self._made()
+            raise ScriptEnded(
+                f"the script ended after {made:,} passes of its loop, which could not be kept going"
+                if made
+                else "the script ended without reaching that line"
+            )
+
+
+class ScriptEnded(Exception):
+    pass

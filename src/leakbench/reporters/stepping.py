@@ -1,0 +1,20 @@
+"""In words: how a plain script was made into steps, and what it keeps itself."""
+
+from leakbench import wording
+from leakbench.results.outcome import Outcome
+from leakbench.trace import Stepping
+
+
+def one_step(script: Stepping) -> str:
+    place = f"line {script.line}" + (f" (code cell {script.cell})" if script.cell else "")
+    if not script.loop:
+        return f"one repetition, from {place}: {script.code}"
+    within = f", inside the one at line {script.outer}" if script.outer else ""
+    return f"one pass of the loop at {place}{within}: {script.code}"
+
+
+def verdict(outcome: Outcome) -> str:
+    """The script's own variables come with the verdict, as they may be all there is to it."""
+    kept = outcome.script.kept if outcome.script and outcome.grows is not False else []
+    own = f"; the script itself keeps more and more in {', '.join(kept)}" if kept else ""
+    return wording.verdict(outcome) + own
