@@ -87,17 +87,16 @@ def test_too_few_steps_are_inconclusive(project):
         (None, "does not exist"),
         ("def step(state:\n", "line 1: syntax error"),
         ("def setup(): pass\n", "has no step(state)"),
-        ("open('ran', 'w')\n", "def setup():"),
+        ("size = 3\n", "def setup():"),
         ("def setup(): pass\nasync def step(): pass\n", "write step(state)"),
         ("def setup(): pass\ndef step(): pass\n", "write step(state)"),
         ("\0", "not Python source"),
     ],
 )
-def test_what_is_no_workload_is_refused_unrun(project, source, words):
+def test_what_is_no_workload_is_refused(project, source, words):
     if source is not None:
         (project.folder / "w.py").write_text(source)
     assert words in project.leakbench("check", "w.py", code=2).stderr
-    assert not (project.folder / "ran").exists()
 
 
 @pytest.mark.parametrize(

@@ -64,12 +64,12 @@ def test_a_line_names_a_loop_or_a_statement(folder, line, grows):
     ("text", "variable"),
     [
         (
-            "\nresults = []\nfor _ in range(9):\n results.append(lib.work())\nprint(len(results))",
+            "\nresults = []\nfor _ in range(9):\n results += [lib.work()]\nprint(len(results))",
             "results",
         ),
         (
-            "\ndef main():\n by = {'a': {}}\n for i in range(9):\n  by['a'][i] = lib.work()\nmain()",
-            "by['a'] in main()",
+            "\ndef f():\n by = {'a': {}}\n for i in range(9):\n  by['a'][i] = lib.work()\nf()",
+            "by['a'] in f()",
         ),
         ("\nclass Job: done = []\nwhile True:\n Job.done.append(lib.work())", "Job.done"),
     ],

@@ -1,17 +1,19 @@
 """The first files of a case."""
 
-import ast
 import re
 from pathlib import Path
 
+import msgspec
 import tomlkit
 
 from leakbench.catalog import Catalog, schema
 from leakbench.catalog.case import asv_name
-from leakbench.catalog.tomlfile import read_text
+from leakbench.catalog.lock import inline
+from leakbench.catalog.schema import Problem
 from leakbench.errors import LeakbenchError
-from leakbench.measuring.validation import validate_workload
+from leakbench.measuring.workload import Workload
 from leakbench.tasks import case_folders
+from leakbench.tasks.case_workload import CaseWorkload, case_workload
 
 _CASE = """\
 # docs/cases.md describes every key.
@@ -24,11 +26,9 @@ trigger = ""
 cause = ""
 # The same for every pin: enough for caches to fill and level off.
 steps = {steps}
-
+{given}
 [problem]
-threshold = 16
-why = "Less than the smallest block that malloc hands out, so one block kept a step is enough."
-
+{problem}
 # [variants.NAME]
 # role = "control"
 # about = "The same work without the trigger."
@@ -63,8 +63,44 @@ Report: {report}
 """
 
 
-def new_case(name: str, package: str, workload: Path | None, report: str, steps: int) -> Path:
+_DEFAULT_PROBLEM = Problem(
+    threshold=16,
+    why="Less than the smallest block that malloc hands out, so one block kept a step is enough.",
+)
+
+
+def new_case(name: str, package: str, workload: Workload | None, report: str, steps: int) -> Path:
     """Write ./cases/`name`, or nothing."""
+    check_names(name, package, report)
+    outline = CaseWorkload("workload.py", {Path("workload.py"): _WORKLOAD.encode()}, None, "")
+    own = case_workload(workload, package) if workload else outline
+    return case_folders.create(name, case_files(name, package, own, report, steps))
+
+
+def case_files(
+    name: str,
+    package: str,
+    workload: CaseWorkload,
+    report: str,
+    steps: int,
+    problem: Problem = _DEFAULT_PROBLEM,
+) -> dict[Path, bytes]:
+    words = {"title": workload.summary or name, "package": package, "report": report}
+    given: dict[str, object] = {"workload": workload.name} if workload.name != "workload.py" else {}
+    if workload.script:
+        given["script"] = msgspec.to_builtins(workload.script)
+    text = _CASE.format(
+        format=schema.FORMAT,
+        steps=steps,
+        given="".join(f"{key} = {inline(value)}\n" for key, value in given.items()),
+        problem=tomlkit.dumps(msgspec.to_builtins(problem)),
+        **{key: tomlkit.string(text).as_string() for key, text in words.items()},
+    )
+    readme = _README.format(name=name, report=report)
+    return workload.files | {Path("case.toml"): text.encode(), Path("README.md"): readme.encode()}
+
+
+def check_names(name: str, package: str, report: str) -> None:
     _check_name(name)
     if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", package):
         raise LeakbenchError(
@@ -72,20 +108,6 @@ def new_case(name: str, package: str, workload: Path | None, report: str, steps:
         )
     if not re.fullmatch(r"(https?://\S+)?", report):
         raise LeakbenchError(f"--report takes a link that starts with https://, not '{report}'.")
-    source = _read_workload(workload) if workload else _WORKLOAD
-    summary = (ast.get_docstring(ast.parse(source)) or "") if workload else ""
-    words = {
-        "title": summary.split("\n")[0].rstrip(".") or name,
-        "package": package,
-        "report": report,
-    }
-    quoted = {key: tomlkit.string(text).as_string() for key, text in words.items()}
-    files = {
-        "case.toml": _CASE.format(format=schema.FORMAT, steps=steps, **quoted),
-        "workload.py": source,
-        "README.md": _README.format(name=name, report=report),
-    }
-    return case_folders.create(name, {Path(file): text.encode() for file, text in files.items()})
 
 
 def _check_name(name: str) -> None:
@@ -96,13 +118,3 @@ def _check_name(name: str) -> None:
     for other in Catalog().names:
         if asv_name(other) == asv_name(name):  # to asv, a-b and a_b are one
             raise LeakbenchError(f"there is a case {other} already; choose another name.")
-
-
-def _read_workload(path: Path) -> str:
-    if path.suffix != ".py":
-        raise LeakbenchError(
-            f"{path}: --workload takes a Python file; see docs/cases.md for others."
-        )
-    source = read_text(path)
-    validate_workload(path, source=source)
-    return source

@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 
 from leakbench.environments.interpreter import Interpreter
+from leakbench.measuring.workload import Workload
 from leakbench.tasks.check.leaks import check
 from tools.scoreboard.drivers import finish
 
-checked = check(Path(os.environ["WORKLOAD"]), Interpreter(sys.argv[1]), 30, 4 * 10**9)
+checked = check(Workload(Path(os.environ["WORKLOAD"])), Interpreter(sys.argv[1]), 30, 4 * 10**9)
 finish(msgspec.json.encode(checked.run).decode())

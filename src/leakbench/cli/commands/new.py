@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from leakbench.cli import workload_options
+
 _EXAMPLES = """\b
 Examples:
   leakbench new shapely
@@ -13,13 +15,15 @@ Examples:
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("name")
+@workload_options.arguments
 @click.option("--package", metavar="NAME", help="The library under test. Default: the case's name.")
 @click.option(
     "--workload",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Copy this file with setup() and step(state). Default: an outline to fill in.",
+    help="Copy this script or workload, with its modules. Default: an outline to fill in.",
 )
+@workload_options.line
 @click.option("--report", default="", metavar="URL", help="The bug report.")
 @click.option(
     "--steps",
@@ -28,11 +32,23 @@ Examples:
     metavar="N",
     help="Steps in each run. Default: 5000, which suits a step of a few milliseconds.",
 )
-def command(name: str, package: str | None, workload: Path | None, report: str, steps: int) -> None:
+def command(
+    name: str,
+    arguments: tuple[str, ...],
+    package: str | None,
+    workload: Path | None,
+    line: str | None,
+    report: str,
+    steps: int,
+) -> None:
     """Start a case in ./cases/NAME."""
+    from leakbench.measuring.validation import workload_of
     from leakbench.tasks.new import new_case
 
-    folder = new_case(name, package or name, workload, report, steps)
+    if not workload and (line or arguments):
+        raise click.UsageError("--line and a script's arguments need --workload FILE.")
+    given = workload_of(workload, line, arguments) if workload else None
+    folder = new_case(name, package or name, given, report, steps)
     click.echo(f"Started {folder}, for the package {package or name}. Next:")
     if not package:
         click.echo(f"  if the library has another name, set `package` in {folder / 'case.toml'}")

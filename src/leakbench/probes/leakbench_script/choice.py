@@ -137,7 +137,7 @@ class Chooser:
         return set(parameters) <= counts
 
     def _require_no_missed_loop(self, seen: dict[Loop, Seen]) -> None:
-        """Repeating the script would call it clean, though its loop runs elsewhere or not at all."""
+        """The repeated script would read clean, though its loop runs elsewhere or never."""
         program = self._program
         own = [loop for loop, f in self.facts.items() if f.repeats and program.in_script(loop)]
         if missed := [loop for loop in own if loop in self.working and loop not in seen]:

@@ -1,4 +1,4 @@
-"""A script and the modules beside it as syntax trees, with what refers to what. It goes by names."""
+"""A script and the modules beside it as syntax trees, and what refers to what by name."""
 
 from __future__ import annotations
 

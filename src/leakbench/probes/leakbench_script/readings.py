@@ -174,7 +174,6 @@ class Readings:
 
     def works(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
         """Whether it does more than measure, print, count and wait."""
-        program = self.program
         if isinstance(node, (ast.Import, ast.ImportFrom, *FUNCTIONS)):
             return False
         if isinstance(node, ast.Return) and node.value and self.kind(node.value) & MEMORY:

@@ -175,9 +175,9 @@ class Rewrite:
     def repeat(self, statements: list[ast.stmt], once: list[ast.stmt]) -> None:
         first = statements[0]
         self.note(first, f"repeated what runs from here to line {statements[-1].end_lineno}")
-        for number, node in enumerate(once):
-            self.note(node, "ran a setting only once")
-            self.replace(node, f"if HOOKS.has_room({-1 - number}, 1):\n OLD")
+        for number, setting in enumerate(once):
+            self.note(setting, "ran a setting only once")
+            self.replace(setting, f"if HOOKS.has_room({-1 - number}, 1):\n OLD")
         for part in statements:
             for node in running(part):
                 if isinstance(node, ast.Expr) and self._exits(node.value):

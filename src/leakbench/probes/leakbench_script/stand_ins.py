@@ -44,8 +44,8 @@ IDLE = Idle(1)
 def _memory_usage(proc: Any = None, *_: Any, retval: bool = False, **__: Any) -> Any:
     """memory_profiler's runs the function that it is given."""
     parts = list(proc) if isinstance(proc, (list, tuple)) else [proc]
-    function, args, keywords = [*parts, *[(), {}][len(parts) - 1 :]]
-    result = function(*args, **keywords) if callable(function) else None
+    args, keywords = parts[1] if parts[1:] else (), parts[2] if parts[2:] else {}
+    result = parts[0](*args, **keywords) if callable(parts[0]) else None
     return (IDLE, result) if retval else IDLE
 
 
