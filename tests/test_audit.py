@@ -180,6 +180,12 @@ def test_only_workarounds_that_were_measured_to_work_are_offered():
     assert "to None" not in offered  # that hides the memory, and still keeps the dataset
 
 
+def test_a_finding_gives_the_limits_of_its_advice():
+    numpy, cutout = run("numpy==2.4.0 & tensorflow-addons==0.19.0").findings
+    assert "np.eye" in numpy.workarounds[0].limits
+    assert "0.20.0 still reproduces" in cutout.caveats[0]
+
+
 def test_an_expectation_makes_no_finding():
     file = copy_case("numpy-flat-assign") / "case.toml"
     file.write_text(file.read_text().replace('introduced = "2.4.0", fixed = "2.4.1"', ""))

@@ -301,6 +301,8 @@ def test_a_dockerfiles_commands(run):
         '[metadata]\n[[package]]\nname = "numpy"\nversion = "2.4.0"\npath = "../numpy"\n',
         "packages:\n- pypi: git+https://git.example/numpy\n  name: numpy\n  version: 2.4.0\n",
         '[{"name": "numpy"}]',
+        '[{"name": " numpy ", "version": "2.4.0"}]',
+        '[{"name": "numpy\\u0000", "version": "2.4.0", "channel": "main"}]',
     ],
 )
 def test_what_cannot_be_read_is_listed(text):
@@ -314,8 +316,10 @@ def test_what_cannot_be_read_is_listed(text):
         PIXI[: PIXI.rindex("- pypi: https")],
         'version = 1\n[[package]]\nname = "a"\nversion = "1"\ndependencies = [{ name = "b" }]\n',
         '[[package]]\nname = "a"\nversion = "1"\npython-versions = ">=3.9"\n',
+        '[[package]]\nname = "a"\nversion = "1"\nsource = { registry = "r" }\nwheels = []\n',
+        "package:\n- {name: a, version: 1, manager: conda, dependencies: {numpy: '>=2'}}\n",
     ],
-    ids=["pixi", "uv", "poetry"],
+    ids=["pixi", "uv", "poetry", "uv-before-its-project", "conda-lock"],
 )
 def test_a_lock_that_is_cut_between_lines_is_damaged(text):
     (message,) = read(text).damaged
@@ -346,8 +350,9 @@ def test_refusals(text, words):
         ("", 3),
         ('version = 1\nrequires-python = ">=3.9"\n', 3),
         (PIXI[: PIXI.index("packages:\n- conda")], 2),
+        ('[[package]]\nname = "a"\nversion = "1"\npython-versions = "*"\n', 2),
     ],
-    ids=["leaks", "clean", "empty", "no-packages", "cut"],
+    ids=["leaks", "clean", "empty", "no-packages", "cut-early", "cut-late"],
 )
 def test_exit_codes_on_standard_input(text, code):
     command = [BIN / "leakbench", "audit", "-", *["--strict"] * (code == 0)]

@@ -104,6 +104,7 @@ def _details(evidence: Evidence) -> str:
     for leaks, words in ((True, "Measured to leak at"), (False, "Not reproduced at")):
         if versions := [str(point.version) for point in evidence.points if point.leaks is leaks]:
             paragraphs.append(f"{words} {', '.join(versions)}.")
+    paragraphs += evidence.caveats
     for variant, at in evidence.cures:
         where = ", ".join(map(str, at))
         paragraphs.append(

@@ -72,6 +72,7 @@ def _print_finding(finding: Finding) -> None:
         ("trigger", finding.trigger),
         ("only with", "; ".join(finding.conditions)),
         _fix(finding),
+        *(("but", caveat) for caveat in finding.caveats),
         *(("commit", wording.culprit(one)) for one in finding.commits),
         *(row for item in finding.workarounds for row in _workaround(item)),
         ("workaround", "" if finding.workarounds else "none measured"),

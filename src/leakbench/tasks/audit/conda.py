@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from leakbench.tasks.audit.inventory import (
     MAX_LINE,
+    NAME,
     NOT_COMPARABLE,
     NOT_READABLE,
     Entry,
@@ -64,7 +65,8 @@ def add_release(
     inventory: Inventory, name: object, version: object, build: object, source: str
 ) -> None:
     """An installed or locked package. Those that pip installed have the build pypi_0."""
-    if isinstance(name, str) and isinstance(version, str) and build not in ("pypi_0", "<pip>"):
+    from_pip = build in ("pypi_0", "<pip>")
+    if isinstance(name, str) and NAME.fullmatch(name) and isinstance(version, str) and not from_pip:
         _add(inventory, name, f"=={version}", build, source)
     else:
         inventory.add(name, version, source)

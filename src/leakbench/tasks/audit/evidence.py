@@ -40,6 +40,7 @@ class Evidence:
     # Each workaround that stopped the leak wherever it was tried, and at which versions.
     cures: list[tuple[Variant, list[Version]]]
     commits: list[Culprit]
+    caveats: list[str]  # what speaks against the fix
 
 
 def is_python_case(case: Case) -> bool:
@@ -89,7 +90,11 @@ def gather(account: Account) -> Evidence:
         if not at.keys().isdisjoint(pins)
     ]
     ordered = [by_version[version] for version in sorted(by_version)]
-    return Evidence(case, conditions, separating(None), ordered, cures, culprits(account))
+    caveats = [
+        f"In one setting, {cell.pin.name} still reproduces it. {cell.variant.about}"
+        for cell in account.relapses
+    ]
+    return Evidence(case, conditions, separating(None), ordered, cures, culprits(account), caveats)
 
 
 def _is_report(case: Case, variant: Variant) -> bool:

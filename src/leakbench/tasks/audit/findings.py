@@ -17,7 +17,8 @@ from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
 from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Unchecked
-from leakbench.tasks.audit.ranges import follows_on, leaks_at, leaks_in, neighbours
+from leakbench.tasks.audit.ranges import leaks_at, leaks_in, neighbours
+from leakbench.verdict.ranges import skips
 
 MAY_LEAK = "allows a version that leaks"
 
@@ -47,6 +48,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     conditions: list[str]
     fixed: str | None
     fix_is_exact: bool  # or else an unmeasured release before `fixed` may have the fix too
+    caveats: list[str]
     commits: list[Culprit]
     workarounds: list[Workaround]
     report: str | None
@@ -208,6 +210,7 @@ def _finding(
 ) -> Finding:
     case, points = evidence.case, evidence.points
     fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
+    last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
     basis: Basis = "measured" if len(around) == 1 else "between"
     if entry.allowed:
@@ -226,7 +229,8 @@ def _finding(
         trigger=case.spec.trigger,
         conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
-        fix_is_exact=any(follows_on(p.version, fixed) for p in points if fixed and p.leaks),
+        fix_is_exact=bool(fixed) and not skips(str(last_leak), str(fixed)),
+        caveats=evidence.caveats,
         commits=evidence.commits,
         workarounds=[
             Workaround(variant.about, list(map(str, versions)), variant.code, variant.limits)

@@ -14,6 +14,7 @@ from packaging.version import Version
 from leakbench.tasks.audit.conditions import PYTHON
 from leakbench.tasks.audit.ranges import Range
 
+NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 MAX_LINE = 2000  # the parsers of ranges and markers recurse
 
 NOT_PINNED = "is not pinned to one version with =="
@@ -118,6 +119,8 @@ class Inventory:
     def add(self, name: object, version: object, source: str, marker: str = "") -> None:
         if not isinstance(name, str) or not name:
             self.skip(source, str(version or ""), "has no name")
+        elif not NAME.fullmatch(name):
+            self.skip(source, name, NOT_READABLE)
         elif not isinstance(version, str):
             self.skip(source, name, "has no version")
         elif is_version(version):
@@ -132,6 +135,7 @@ class Inventory:
 
     def lacks(self, package: str) -> None:
         """For a lock that refers to a package which it does not hold."""
+        self.skip(self.source, "the end of the file", "is missing")
         self.damaged.append(
             f"{self.source}: is cut short, as it lacks {package[:100]}; lock again."
         )

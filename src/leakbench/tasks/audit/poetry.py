@@ -3,6 +3,7 @@
 from leakbench.tasks.audit.document import as_list
 from leakbench.tasks.audit.inventory import (
     MAX_LINE,
+    NAME,
     NOT_A_RELEASE,
     NOT_READABLE,
     Inventory,
@@ -23,6 +24,8 @@ def parse_range(text: object) -> Range:
 
 def add_dependency(inventory: Inventory, name: str, value: object, source: str, group: str) -> None:
     """A range, a table, or a list of tables. Pipfiles and pixi's PyPI tables are a subset."""
+    if not NAME.fullmatch(name):
+        return inventory.skip(source, name, NOT_READABLE)
     for one in as_list(value or "*"):
         table = one if isinstance(one, dict) else {"version": one}
         if table.keys() & {"git", "path", "url", "file"}:

@@ -30,7 +30,7 @@ def read(document: Document, inventory: Inventory) -> None:
             keys = zip(("name", "version", "build"), in_address, strict=True)
             name, version, build = (package.get(key, default) for key, default in keys)
             conda.add_release(inventory, name, version, build, source)
-    if missing := _used(document) - set(map(_location, packages)):
+    if missing := (_used(document) - set(map(_location, packages))) or _unmet(packages):
         inventory.lacks(min(missing).rpartition("/")[2])
 
 
@@ -51,3 +51,11 @@ def _used(document: Document) -> set[str]:
         for packages in table_at(environment, "packages").values():
             used |= {_location(table_at(package)) for package in as_list(packages)}
     return used - {""}
+
+
+def _unmet(packages: list[dict[str, Any]]) -> set[str]:
+    """What conda-lock's packages need and it lacks. It leaves out pip and virtual packages."""
+    from_conda = (package for package in packages if package.get("manager") == "conda")
+    needed = {name for package in from_conda for name in table_at(package, "dependencies")}
+    held = {name for package in packages if isinstance(name := package.get("name"), str)}
+    return {name for name in needed - held if name != "pip" and not name.startswith("__")}

@@ -43,14 +43,27 @@ def _missing(table: dict[str, Any], packages: list[dict[str, Any]]) -> str | Non
     """A lock that was cut between two lines is still valid TOML."""
     if "metadata" not in table and any("python-versions" in package for package in packages):
         return "the [metadata] that Poetry ends with"
-    needed = {  # uv and pylock.toml name each dependency in a table
-        canonicalize_name(str(item["name"]))
-        for package in packages
-        for item in as_list(package.get("dependencies"))
-        if isinstance(package.get("dependencies"), list) and "name" in table_at(item)
-    }
+    origins = {key for package in packages for key in table_at(package, "source")}
+    has_files = any(package.keys() & {"wheels", "sdist"} for package in packages)
+    # uv locks the project too, or else, as for a script, starts with a manifest.
+    from_uv = has_files and "registry" in origins and "manifest" not in table
+    if from_uv and origins.isdisjoint({"editable", "virtual"}):
+        return "its own project"
+    lists = [
+        *(package.get("dependencies") for package in packages),
+        *(
+            group
+            for package in packages
+            for key in ("optional-dependencies", "dev-dependencies")
+            for group in table_at(package, key).values()
+        ),
+    ]
+    # uv and pylock.toml name each dependency in a table.
+    items = (table_at(item) for one in lists if isinstance(one, list) for item in one)
+    needed = [item["name"] for item in items if "name" in item]
+    needed += as_list(table_at(table, "manifest").get("members"))
     held = {canonicalize_name(str(package.get("name"))) for package in packages}
-    return min(needed - held, default=None)
+    return min({canonicalize_name(str(name)) for name in needed} - held, default=None)
 
 
 def _origin(package: dict[str, Any]) -> str:
