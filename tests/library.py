@@ -35,7 +35,7 @@ BUILDABLE = {"backend.py": BACKEND}
 
 class Library:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.day = folder, "2024-05-01"
         (folder / "dateutil").mkdir(parents=True)
         self.git("init", "--initial-branch=main")
         files = {"pyproject.toml": PYPROJECT, "dateutil/__init__.py": "", **BUILDABLE, **CLEAN}
@@ -44,13 +44,14 @@ class Library:
     def git(self, *arguments):
         who = ["-c", "user.name=Tester", "-c", "user.email=tester@example.invalid"]
         # Fixed dates give the same hashes each time, and so let the cache keep the builds.
-        dates = {f"GIT_{role}_DATE": "2024-05-01T12:00:00Z" for role in ("AUTHOR", "COMMITTER")}
+        dates = {f"GIT_{role}_DATE": f"{self.day}T12:00:00Z" for role in ("AUTHOR", "COMMITTER")}
         env = {**os.environ, **dates, "GIT_CONFIG_GLOBAL": os.devnull}
         command = ["git", *who, *map(str, arguments)]
         return subprocess.check_output(command, cwd=self.folder, env=env, text=True).strip()
 
     def commit(self, subject, files=None):
         for name, text in (files or {}).items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", subject)

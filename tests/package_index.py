@@ -6,6 +6,7 @@ import hashlib
 import html
 import io
 import json
+import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -76,7 +77,20 @@ class PackageIndex:
             for member, text in members.items():
                 archive.writestr(zipfile.ZipInfo(member), text)  # undated, so the hash repeats
         file = f"{name}-{version}-{tag}.whl" if tag else f"{name}-{version}.tar.gz"
-        self.files[file] = data.getvalue()
+        self._list(name, file, data.getvalue(), date, python)
+
+    def publish_archive(self, name, version, date, members):
+        data = io.BytesIO()
+        with tarfile.open(fileobj=data, mode="w") as archive:
+            for member, text in members.items():
+                info = tarfile.TarInfo(f"{name}-{version}/{member}")
+                info.size = len(text.encode())
+                archive.addfile(info, io.BytesIO(text.encode()))
+        packed = gzip.compress(data.getvalue(), mtime=0)
+        self._list(name, f"{name}-{version}.tar.gz", packed, date, None)
+
+    def _list(self, name, file, data, date, python):
+        self.files[file] = data
         self.pages.setdefault(name, []).append(
             {
                 "filename": file,

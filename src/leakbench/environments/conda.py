@@ -29,6 +29,7 @@ _COMES_ANYWAY = re.compile(r"_|python|pypy|lib(gcc|stdcxx|gfortran)")
 class CondaBuild(msgspec.Struct, frozen=True, order=True):
     name: str
     version: str
+    build: str
     depends: list[str]
     date: datetime.date | None
 

@@ -104,6 +104,7 @@ async def _list(order: Order, downloads: Path) -> list[dict[str, object]]:
         {
             "name": record.name.normalized,
             "version": str(record.version),
+            "build": str(record.build),
             "depends": record.depends,
             "date": record.timestamp and record.timestamp.date(),
         }

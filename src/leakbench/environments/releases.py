@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from leakbench.catalog.lock import Build, Lock, Request, Source
-from leakbench.environments import archives, resolver_requests
+from leakbench.environments import archives, python_releases, resolver_requests
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
 from leakbench.environments.release_files import archives_among, release_files
@@ -52,10 +52,15 @@ class Release:
 
 
 def list_releases(package: str) -> list[Release]:
-    """Oldest version first, with pre-releases and yanked ones.
+    """Oldest version first, with pre-releases and yanked ones. "python" is CPython itself.
 
     Raises LeakbenchError for an unknown package, and NoAnswer if the index does not answer.
     """
+    if python_releases.is_interpreter(package):
+        return [
+            Release(package, str(version), day, pythons={f"3.{version.minor}": day})
+            for version, day in python_releases.dates().items()
+        ]
     files = release_files(package)[1]
     return [_release(package, str(version), files[version]) for version in sorted(files)]
 
@@ -116,6 +121,10 @@ def lock_release(
     if base is None:
         base = like.request if like else Request()
     base = replace(base, build=(build or Build()).over(base.build))
+    if itself := python_releases.is_interpreter(release.package):
+        if python and not f"{release.version}.".startswith(f"{python}."):
+            raise LeakbenchError("the package under test is Python itself; leave --python out.")
+        python = next(iter(release.pythons))
     from_source = from_source or release.source_only
     held = [f"{one.name}=={one.version}" for one in (like.sources if like else [])]
     others = filter(None, map(source_only_release, [*requirements, *held]))
@@ -131,6 +140,8 @@ def lock_release(
         as_of=as_of,
         hold=bool(like and like.pypi),
     )
+    if itself:
+        planned = python_releases.requests_for(release.version, planned)
     interpreters: dict[tuple[str, ...], Lock | None] = {}
     for request in planned:
         progress.detail(f"resolving {resolver_requests.describe(request)}")

@@ -17,7 +17,8 @@ _COMPILED = {".c", ".cc", ".cpp", ".cxx", ".pyx", ".rs", ".f", ".f90"}
 _NOT_SHIPPED = {"test", "tests", "doc", "docs", "example", "examples", "benchmark", "benchmarks"}
 _OUTPUTS = (".c", ".cpp")  # of Cython
 _DEEPEST_PROJECT = 3
-_NAME = re.compile(r"""^[^#\n]*?\bname\s*=\s*["']?([A-Za-z0-9][\w.-]*)["']?\s*(?:,|\)|$)""", re.M)
+_NAME_IN_CFG = re.compile(r"^name\s*[=:]\s*([A-Za-z0-9][\w.-]*)", re.M)
+_NAME_IN_PY = re.compile(r"""\b(?:setup|dict)\(\s*name\s*=\s*["']([A-Za-z0-9][\w.-]*)["']""")
 
 
 def is_compiled(name: str) -> bool:
@@ -43,7 +44,9 @@ class Project:
         """As far as it can be read without running the build."""
         if name := self._pyproject.get("project", {}).get("name"):
             return canonicalize_name(name)
-        found = _NAME.search(self._text("setup.cfg")) or _NAME.search(self._text("setup.py"))
+        found = _NAME_IN_CFG.search(self._text("setup.cfg")) or _NAME_IN_PY.search(
+            self._text("setup.py")
+        )
         return canonicalize_name(found[1]) if found else None
 
     @property
@@ -111,7 +114,7 @@ def find_project(top: Path, subdir: str, package: str | None) -> Project:
             raise BuildError(f"there is no pyproject.toml or setup.py in the folder '{subdir}'.")
         return named
     first = Project(top, top)
-    if first.is_buildable and (not package or first.name in (None, package)):
+    if first.is_buildable and package in (None, first.name):
         return first
     marks = (path for path in _files(top) if path.name in ("pyproject.toml", "setup.py"))
     folders = sorted({path.parent for path in marks if _may_hold(path.parent.relative_to(top))})

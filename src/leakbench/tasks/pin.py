@@ -17,6 +17,7 @@ from leakbench.catalog.lock import Build, Lock, Moved, moved, read_lock, write_l
 from leakbench.catalog.tomlfile import fault
 from leakbench.environments import runtime_locks
 from leakbench.environments.cache import Cache
+from leakbench.environments.python_releases import is_interpreter
 from leakbench.environments.releases import Release, find_release, list_releases, lock_release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError, LeakbenchError, NoAnswer, unknown
@@ -131,11 +132,11 @@ class _Pinner:
 
     @property
     def from_index(self) -> bool:
-        """Whether the package under test is a Python package that an index publishes."""
+        """Whether the package under test is Python, or a Python package that an index publishes."""
         if self._suffix != ".py" or self._case.variants[REPORTED].runtime not in (None, "python"):
             return False
         package = canonicalize_name(self._case.spec.package)
-        return not any(
+        return is_interpreter(package) or not any(
             lock.maven or lock.julia or package in {item.name for item in lock.conda}
             for lock in self._locks.values()
             if not lock.installs(package)

@@ -55,6 +55,8 @@ def _show_pinned(pinned: pin.Pinned) -> None:
         what = f"{len(lock.maven)} jars on JDK {versions['openjdk']}"
     elif any(package.name == "julia" for package in lock.conda):
         what = f"Julia {versions['julia']} and {len(lock.julia)} of its packages"
+    elif lock.version == versions.get("python") and not lock.request.as_of:
+        what = f"Python {lock.version}" + f", built on {lock.released}" * bool(lock.released)
     else:
         what = describe(lock.request) + " (a yanked release)" * pinned.yanked
     _say(f"{os.path.relpath(pinned.path)}: {what}")

@@ -15,6 +15,7 @@ from leakbench.catalog.boundaries import add_boundary
 from leakbench.catalog.commits import CommitCase, commit_pin, require_buildable
 from leakbench.catalog.lock import Build, CommitLock, write_lock
 from leakbench.environments.build import commit_build
+from leakbench.environments.python_releases import is_interpreter
 from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError
@@ -40,14 +41,17 @@ class CaseTarget:
         catalog = Catalog()
         self._pins = catalog.select([label])
         self._case, self._span, self._journal = self._pins[0].case, span, journal
-        self.package = self._case.spec.package
+        own = self._case.spec.package
+        self.package = own if isinstance(span, Commits) else span.releases[span.old].package
+        self.can_record = canonicalize_name(self.package) == canonicalize_name(own)
         # The folders in which asv runs this case over commits.
         self._by_commit = [
             case
             for case in map(catalog.case, catalog.commit_names)
             if isinstance(case, CommitCase) and case.folder == self._case.folder.resolve()
         ]
-        require_buildable(self._pins[-1])
+        if isinstance(span, Commits) or not is_interpreter(own):
+            require_buildable(self._pins[-1])
         reported = self._case.variants[REPORTED]
         self._variant = replace(
             reported, budget=budget or reported.budget, max_memory=max_memory or reported.max_memory

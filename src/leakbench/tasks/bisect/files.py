@@ -18,11 +18,12 @@ from leakbench.environments import pypi, source
 from leakbench.environments.build import environment
 from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.pypi import run_uv
+from leakbench.environments.python_releases import is_interpreter
 from leakbench.environments.releases import source_wheel
 from leakbench.environments.resolver_requests import exact_pin, python_of_the_day
 from leakbench.environments.source_tree import is_compiled
 from leakbench.environments.wheel_build import Built
-from leakbench.errors import BuildError
+from leakbench.errors import BuildError, LeakbenchError
 from leakbench.measuring.runtimes.python import Python
 from leakbench.progress import Progress
 from leakbench.results.outcome import outcome_of
@@ -52,6 +53,8 @@ class FileTarget:
         # An interpreter of the user's own keeps its packages; only the one under test is swapped.
         self._own = interpreter.is_own
         self.package = span.releases[span.old].package if isinstance(span, Releases) else ""
+        if is_interpreter(self.package) and self._python:
+            raise LeakbenchError("the package under test is Python itself; leave --python out.")
         # Compiled code works only with the Python and the NumPy of its time.
         self._dated: datetime.date | None = None
         if isinstance(span, Commits) and any(map(is_compiled, span.repository.files(span.new))):

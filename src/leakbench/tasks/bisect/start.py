@@ -9,6 +9,7 @@ from leakbench.catalog.lock import Build
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import open_repository
 from leakbench.environments.interpreter import Interpreter
+from leakbench.errors import LeakbenchError
 from leakbench.measuring.validation import validate_workload
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import build_tools, released
@@ -59,6 +60,8 @@ def bisect_range(
                 else releases_between(package or "", old, new)
             )
             target, count = make_target(span, journal), len(span.parents)
+            if record and isinstance(target, CaseTarget) and not target.can_record:
+                raise LeakbenchError(f"--record makes pins, and this case's are not of {package}.")
             needed = (count - 1).bit_length() + 2
             own.say(f"{counted(count, span.noun)}, about {needed} measurements{target.note}")
         first = bisect(target, span, progress)
