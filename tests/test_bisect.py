@@ -67,6 +67,20 @@ def test_a_case_finds_its_fix_past_a_commit_that_does_not_build(project, library
     assert not project.results.exists()
 
 
+def test_markdown_is_a_comment_without_this_machines_folders(project, library):
+    library.pad(1)
+    crash = library.commit("Half done", CRASHING)
+    culprit = library.commit("Keep <all> zones | for @someone", LEAKY)
+    arguments = ["toy@2.7.0", "main~3..main", "--repo", library.folder, "--markdown"]
+    comment = project.leakbench("bisect", *arguments, code=3).stdout
+    assert comment.startswith("**The problem starts in one of these 2 commits")
+    assert rf"| {culprit[:8]} | Keep \<all\> zones \| for @<!-- -->someone | reproduced" in comment
+    assert f"{crash[:8]} gave no answer:" in comment
+    assert "leakbench bisect toy@2.7.0 'main~3..main' --repo library\n" in comment
+    assert str(project.folder) not in comment
+    assert str(Cache().root) not in comment
+
+
 def test_a_crash_next_to_the_change_leaves_a_range(project, library):
     suspects = [library.commit("Half done", CRASHING), library.commit("Keep zones", LEAKY)]
     found = bisect(project, library, code=3)

@@ -41,6 +41,11 @@ def headline(bisection: Bisection) -> str:
             return f"{_change(bisection)} at {span.noun} {bisection.first_changed}."
 
 
+def shown(bisection: Bisection) -> list[str]:
+    """The versions that the answer rests on: either side of the change, or else all."""
+    return [*bisection.unchanged, *bisection.suspects] or list(bisection.measured)
+
+
 def notes(bisection: Bisection) -> list[str]:
     """What else a reader needs in order to trust the answer, in sentences."""
     label, said = bisection.span.label, []

@@ -35,6 +35,7 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 )
 @build_options.build
 @options.as_json
+@options.markdown
 def command(
     workload: str,
     between: str,
@@ -48,6 +49,7 @@ def command(
     record: bool,
     build: "Build",
     as_json: bool,
+    markdown: bool,
 ) -> int:
     """Find the release or commit where growth starts or stops.
 
@@ -56,10 +58,12 @@ def command(
     """
     from leakbench.environments.interpreter import Interpreter
     from leakbench.reporters import bisections
+    from leakbench.reporters.markdown.bisect import bisection_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.bisect import print_bisection
     from leakbench.tasks.bisect import start
 
+    options.require_one_format(as_json, markdown)
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
     if options.names_a_file(workload):
@@ -77,6 +81,8 @@ def command(
         bisection = start.bisect_range(target, between, package, repo, fresh, record, progress)
     if as_json:
         console.print_json(bisections.as_json(bisection))
+    elif markdown:
+        console.print_text(bisection_comment(bisection, options.command_line()))
     else:
         print_bisection(bisection)
     return 0 if bisection.first_changed else EXIT_NO_ANSWER
