@@ -25,11 +25,11 @@ MAY_LEAK = "allows a version that leaks"
 Basis = Literal["measured", "between", "range", "possible"]
 
 
-class Workaround(Struct, frozen=True):
+class Workaround(Struct, frozen=True, omit_defaults=True):
     about: str
     measured_at: list[str]
-    code: str
-    limits: str
+    code: str = ""
+    limits: str = ""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
