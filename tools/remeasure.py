@@ -5,10 +5,12 @@ Exits 1 when a run gives another answer than the stored one, or no longer gives 
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ from tools.timing import BIN
 def compare(rows: list[dict[str, Any]], results: Path) -> bool:
     catalog, reference, fresh = Catalog(), Store.at(), Store.at(results)
     compared = answers = verdicts = unanswered = 0
-    slowest = (0.0, "")
+    slowest, peaks = (0.0, ""), defaultdict(list)
     for row in rows:
         pin = catalog.pin(f"{row['case']}@{row['pin']}")
         variant, label = pin.case.variants[row["variant"]], f"{pin.label} {row['variant']}"
@@ -40,6 +42,10 @@ def compare(rows: list[dict[str, Any]], results: Path) -> bool:
         compared += 1
         answers += before.reproduced == row["reproduced"]
         verdicts += before.verdict == row["verdict"]
+        if row["status"] == "ok" and before.peak_bytes:
+            peaks[row["case"]].append(
+                (abs(row["peak_bytes"] / before.peak_bytes - 1), before.peak_bytes)
+            )
         if (before.reproduced, before.verdict) != (row["reproduced"], row["verdict"]):
             print(
                 f"{label}: reproduced {before.reproduced} -> {row['reproduced']},"
@@ -49,7 +55,27 @@ def compare(rows: list[dict[str, Any]], results: Path) -> bool:
     print(f"{pins} pins, {len(rows)} runs; {unanswered} have no stored answer to compare with.")
     print(f"Of {compared}, {answers} gave the stored `reproduced`, {verdicts} the stored verdict.")
     print(f"Slowest run: {slowest[1]}, {slowest[0]:.0f} s.")
+    print(
+        "\n| case | runs | least peak | difference in peak: median | largest |\n"
+        + "| --- " * 5
+        + "|"
+    )
+    for case, pairs in sorted(peaks.items()):
+        shares, least = [share for share, _ in pairs], min(size for _, size in pairs)
+        spread = f"{statistics.median(shares):.1%} | {max(shares):.1%}"
+        print(f"| {case} | {len(pairs)} | {format_bytes(least)} | {spread} |")
     return answers == compared
+
+
+def measured(target: str, jobs: int, results: Path) -> tuple[list[dict[str, Any]], int, bool]:
+    """With an empty cache of its own: the rows, that cache's size, and whether `expect` held."""
+    with tempfile.TemporaryDirectory() as name:
+        argv = [str(BIN / "leakbench"), "run", target, f"--jobs={jobs}", f"--results={results}"]
+        env = os.environ | {"LEAKBENCH_CACHE": name}
+        ran = subprocess.run([*argv, "--json"], env=env, stdout=subprocess.PIPE, check=False)
+        if not ran.stdout:
+            sys.exit(ran.returncode)
+        return json.loads(ran.stdout)["measurements"], Cache(Path(name)).size(), ran.returncode != 1
 
 
 @click.command(help=__doc__)
@@ -58,18 +84,15 @@ def compare(rows: list[dict[str, Any]], results: Path) -> bool:
 @click.option("--results", type=click.Path(path_type=Path), help="Keep the new results here.")
 def main(targets: tuple[str, ...], jobs: int, results: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        cache = Cache(Path(name, "cache"))
-        results = results or Path(name, "results")
-        argv = [str(BIN / "leakbench"), "run", *targets, f"--jobs={jobs}", f"--results={results}"]
-        env = os.environ | {"LEAKBENCH_CACHE": str(cache.root)}
-        start = time.monotonic()
-        ran = subprocess.run([*argv, "--json"], env=env, stdout=subprocess.PIPE, check=False)
-        minutes = (time.monotonic() - start) / 60
-        if not ran.stdout:
-            sys.exit(ran.returncode)
-        same = compare(json.loads(ran.stdout)["measurements"], results)
-        print(f"{minutes:.0f} minutes with --jobs {jobs}; {format_bytes(cache.size())} of cache.")
-    sys.exit(0 if same and ran.returncode != 1 else 1)
+        results, start = results or Path(name), time.monotonic()
+        runs = [measured(target, jobs, results) for target in targets or Catalog().names]
+        minutes, largest = (time.monotonic() - start) / 60, max(size for _, size, _ in runs)
+        rows = [row for own, _, _ in runs for row in own]
+        same = compare(rows, results)
+    print(
+        f"\n{minutes:.0f} minutes with --jobs {jobs}; the largest cache took {format_bytes(largest)}."
+    )
+    sys.exit(0 if same and all(held for _, _, held in runs) else 1)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def model_of(data):
 
 def fit(model, optimizer, **how):
     optimizer.minimize(
-        model.training_loss, model.trainable_variables, options={"maxiter": 5}, **how
+        model.training_loss, model.trainable_variables, options={"maxiter": 100}, **how
     )
 
 
