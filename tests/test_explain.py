@@ -45,10 +45,10 @@ def step(state):
 }
 
 
-def explain(project, source, code=0):
+def explain(project, source, *options, code=0):
     (project.folder / "planted.py").write_text(f"{source}\ndef setup():\n    return []\n")
-    arguments = ("explain", "planted.py", "--budget", 1)
-    return project.leakbench(*arguments, code=code) if code else project.json(*arguments)
+    arguments = ("explain", "planted.py", "--budget", 1, *options)
+    return project.json(*arguments, code=code)
 
 
 @pytest.mark.parametrize(("source", "kind", "holder"), HOLDERS.values(), ids=HOLDERS)
@@ -72,12 +72,14 @@ def test_a_native_leak_gets_a_native_stack(project):
 
 
 def test_a_clean_workload_accuses_nothing(project):
-    found = explain(project, "def step(state):\n    state[:] = [[n] for n in range(100)]")
+    found = explain(project, "def step(state):\n    state[:] = [[n] for n in range(100)]", code=3)
+    assert (found["kind"], found["accounted"], found["findings"]) == ("unknown", 0, [])
     assert [found[key] for key in ("types", "chains", "lines", "native")] == [[]] * 4
 
 
 def test_a_workload_that_raises_has_no_answer(project):
-    assert "ZeroDivisionError" in explain(project, "def step(state):\n    1 / 0", code=3).stderr
+    (project.folder / "w.py").write_text("def setup(): pass\ndef step(state): 1 / 0")
+    assert "ZeroDivisionError" in project.leakbench("explain", "w.py", code=3).stderr
 
 
 def test_a_pins_explanation_is_stored(project):

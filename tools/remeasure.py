@@ -89,9 +89,7 @@ def main(targets: tuple[str, ...], jobs: int, results: Path | None) -> None:
         minutes, largest = (time.monotonic() - start) / 60, max(size for _, size, _ in runs)
         rows = [row for own, _, _ in runs for row in own]
         same = compare(rows, results)
-    print(
-        f"\n{minutes:.0f} minutes with --jobs {jobs}; largest cache: {format_bytes(largest)}."
-    )
+    print(f"\n{minutes:.0f} minutes with --jobs {jobs}; largest cache: {format_bytes(largest)}.")
     sys.exit(0 if same and all(held for _, _, held in runs) else 1)
 
 

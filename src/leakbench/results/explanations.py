@@ -2,6 +2,7 @@
 
 import datetime
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +16,8 @@ from leakbench.trace import MAX_BYTES, Fingerprint
 
 FORMAT = 1
 
+Kind = Literal["holder", "reference", "native", "pool", "unknown"]
+
 
 class GrowingType(Struct, frozen=True):
     name: str
@@ -27,6 +30,8 @@ class Chain(Struct, frozen=True):
 
     type: str
     links: list[str]
+    grows: int | None = None  # which link is the container that grows
+    frees: float | None = None  # the share of the growth that emptying it alone freed
 
 
 class Allocation(Struct, frozen=True):
@@ -36,8 +41,48 @@ class Allocation(Struct, frozen=True):
     frames: list[str]
 
 
+class Finding(Struct, frozen=True, kw_only=True):
+    """One cause, and the share of the growth that it accounts for."""
+
+    kind: Kind
+    share: float
+    what: str  # a sentence: what is kept, and by whom
+    where: str = ""  # a sentence: the user's line that leads there
+    test: str = ""  # a clause: what emptying the holders did
+    inferred: bool = False  # it rests on more than what was measured
+    in_worker: bool = False
+    holders: list[str] = []
+    library: str | None = None
+    allocator: str | None = None
+    frames: list[str] = []  # innermost first
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.what, self.where]))
+
+
+class KnownCase(Struct, frozen=True, kw_only=True):
+    title: str
+    report: str
+    versions: str
+    fix: str | None
+    workarounds: list[str]
+
+
 class Explanation(Struct, frozen=True, kw_only=True):
+    """The fields are keys of `--json`. Version 0.1.0 stored none of those before `date`."""
+
     format: int = FORMAT
+    summary: str = ""
+    kind: Kind = "unknown"
+    accounted: float = 0
+    known_case: str | None = None
+    known: KnownCase | None = None
+    resource: str | None = None  # what grew, as `check` names it
+    growth_per_step: float = 0
+    findings: list[Finding] = []
+    # What tells this leak from others in the same library, whatever the version or the caller.
+    signature: list[str] = []
     date: datetime.datetime
     fingerprint: Fingerprint | None = None
     steps: int
@@ -49,7 +94,9 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 
 def save_explanation(store: Store, machine: str, pin: Pin, explanation: Explanation) -> None:
-    write_atomic(_path(store.root, machine, pin), msgspec.json.encode(explanation) + b"\n")
+    """Without the case that it matches, which depends on what else is stored."""
+    stored = msgspec.structs.replace(explanation, known_case=None, known=None)
+    write_atomic(_path(store.root, machine, pin), msgspec.json.encode(stored) + b"\n")
 
 
 def load_explanation(store: Store, machine: str, pin: Pin) -> Explanation | None:
@@ -64,6 +111,12 @@ def load_explanation(store: Store, machine: str, pin: Pin) -> Explanation | None
             current = fingerprint(pin, pin.case.variants[REPORTED])
             return found if (found.format, found.fingerprint) == (FORMAT, current) else None
     return None
+
+
+def explained_pins(store: Store, case: str) -> list[tuple[str, str]]:
+    """The machine and the pin of each one that is stored, current or not."""
+    paths = (path for root in store.roots for path in root.glob(f"*/explanations/{case}/*.jsonl"))
+    return sorted({(path.parents[2].name, path.stem) for path in paths})
 
 
 def _path(root: Path, machine: str, pin: Pin) -> Path:

@@ -8,7 +8,10 @@ _EXAMPLES = """\b
 Examples:
   leakbench explain workload.py
   leakbench explain workload.py --python 3.11 --with numpy==2.4.0
-  leakbench explain timeseries-lru-cache@0.8.5
+  leakbench explain timeseries-lru-cache@0.8.5 --markdown
+
+\b
+Exit codes: 0 a cause was found, 2 bad input, 3 nothing accounts for the growth.
 """
 
 
@@ -20,7 +23,9 @@ Examples:
 @workload_options.max_memory
 @click.option("--machine", metavar="NAME", help="File a pin's explanation under NAME.")
 @options.results
+@click.option("--details", is_flag=True, help="Also list every type, chain and stack.")
 @options.as_json
+@options.markdown
 def command(
     target: str,
     python: str | None,
@@ -29,14 +34,18 @@ def command(
     max_memory: int,
     machine: str | None,
     results: Path | None,
+    details: bool,
+    markdown: bool,
     as_json: bool,
-) -> None:
-    """Name what a workload retains, and who holds it.
+) -> int:
+    """Name what a workload retains, who holds it, and the line that leads there.
 
     A pin's explanation is stored with its results, and shown on the dashboard.
     """
     from leakbench.catalog import Catalog
     from leakbench.environments.interpreter import Interpreter
+    from leakbench.errors import EXIT_NO_ANSWER
+    from leakbench.reporters.markdown.explain import explanation_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
     from leakbench.results.store import Store
@@ -45,14 +54,19 @@ def command(
     is_file = options.names_a_file(target)
     if not is_file and (python or requirements):
         raise click.UsageError("a pin brings its own Python and packages.")
+    options.require_one_format(as_json, markdown)
+    store = Store.at(results)
     with console.Activity().shown() as activity, activity.task(target) as progress:
         if is_file:
             interpreter = Interpreter(python, requirements)
-            found = explain_file(Path(target), interpreter, budget, max_memory, progress)
+            found = explain_file(Path(target), interpreter, budget, max_memory, progress, store)
         else:
             pin = Catalog().pin(target)
-            found = explain_pin(pin, Store.at(results), machine, budget, max_memory, progress)
+            found = explain_pin(pin, store, machine, budget, max_memory, progress)
     if as_json:
         console.print_json(found)
+    elif markdown:
+        console.print_text(explanation_comment(found, options.command_line()))
     else:
-        print_explanation(found)
+        print_explanation(found, details)
+    return EXIT_NO_ANSWER if found.kind == "unknown" else 0

@@ -1,138 +1,223 @@
-"""Runs the passes of `explain`, each in a process of its own and never in a measurement."""
+"""Finds the causes of a workload's growth: in Python's objects first, then in native code."""
 
 import dataclasses
 import datetime
-import json
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
-from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
-from leakbench.environments.pypi import run_uv
 from leakbench.errors import NoAnswer
-from leakbench.measuring.entry import measure
-from leakbench.measuring.runtimes.base import PROBES
-from leakbench.measuring.schedules import FixedSchedule
-from leakbench.measuring.workload import Limits, Workload
-from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
 from leakbench.results.explanations import Allocation, Explanation, GrowingType
-from leakbench.trace import Sample
-from leakbench.units import format_bytes, format_number
+from leakbench.tasks.explain import summary
+from leakbench.tasks.explain.calls import call_cause, site_of
+from leakbench.tasks.explain.facts import MAIN, MEMORY, NativeFacts, ObjectFacts, Process
+from leakbench.tasks.explain.holders import holder_causes, thread_causes
+from leakbench.tasks.explain.passes import Subject, memray_folder, run_pass
+from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker, users_line
+from leakbench.tasks.explain.references import reference_causes
+from leakbench.tasks.explain.stacks import stack_causes
 
-_PASSES = PROBES / "explain/leakbench_passes.py"
-_WINDOWS = 7  # two to warm up, two between censuses, three under tracemalloc
-_ANALYSIS_SECONDS = 300
+NEGLIGIBLE = 0.05  # of the growth
+_ENOUGH = 0.7  # with this much explained, native code is not looked into
+_LEAST = 0.2  # with less, nothing is
 _TYPES_SHOWN = 12
 
 
-@dataclasses.dataclass(frozen=True)
-class Subject:
-    """A workload, and how to run it."""
-
-    workload: Workload
-    python: Path
-    budget: float
-    max_memory: int
+class Explained(NamedTuple):
+    explanation: Explanation
+    packages: dict[str, list[str]]  # the import names in use, by the folder they are installed in
 
 
-def explain(subject: Subject, cache: Cache, progress: Progress) -> Explanation:
+def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
     """Raises NoAnswer when the workload does not get through the first pass."""
     progress.say("following Python objects")
-    found, (before, after) = _run_pass(subject, {}, cache, progress)
-    now = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
-    explanation = msgspec.convert(found | {"date": now}, Explanation)
-    steps = after.counters["steps"] - before.counters["steps"]
-    rate = (after.live - before.live) / steps
-    seen = sum(kind.bytes_per_step for kind in explanation.types)
-    notes = _notes(before, after, steps)
-    native: list[Allocation] = []
-    if rate >= 1 and seen < rate / 2:
-        progress.say("following native allocations")
-        notes.append(
-            f"Live memory grew by {format_bytes(rate)} a step, and Python objects account for"
-            f" {format_bytes(seen)} of it."
-        )
+    facts, run = run_pass(subject, {}, ObjectFacts, cache, progress)
+    notes: list[str] = []
+    channels, causes = _in_objects(facts)
+    rate = facts.rate(*channels)
+    if rate and _covered(causes) < _ENOUGH:
         try:
-            with _memray(subject.python, cache, progress) as folder:
-                found, _ = _run_pass(subject, {"memray": str(folder)}, cache, progress)
-            native = msgspec.convert(found["native"], list[Allocation])
-            if not native:
-                notes.append(
-                    "memray saw nothing pile up. It misses calls made through a saved function"
-                    " pointer, as ctypes makes them, and allocators that manage their own memory."
-                )
+            causes = _with_native(subject, facts, channels, causes, notes, cache, progress)
+        except NoAnswer as error:
+            notes.append(f"Native code could not be followed: {error}")
+    causes = _worth_telling(causes)
+    findings = [cause.finding for cause in causes]
+    explanation = Explanation(
+        summary=summary.summary(findings, facts, channels, run),
+        kind=findings[0].kind if findings else "unknown",
+        accounted=round(_covered(causes), 3),
+        resource=summary.resource(channels) if rate else None,
+        growth_per_step=rate,
+        findings=findings,
+        signature=sorted(set(causes[0].signature)) if causes else [],
+        date=datetime.datetime.now(datetime.UTC).replace(microsecond=0),
+        steps=facts.steps,
+        types=_types(facts, causes),
+        chains=[chain for cause in causes for chain in cause.chains],
+        lines=_lines(facts),
+        native=[stack for cause in causes for stack in cause.native],
+        notes=summary.notes(facts, channels, run) + notes,
+    )
+    return Explained(explanation, facts.packages)
+
+
+def _in_objects(facts: ObjectFacts) -> tuple[tuple[str, ...], list[Cause]]:
+    """The channels whose growth is to be explained, and its causes among Python's objects."""
+    processes, rate = facts.processes.items(), facts.rate(*MEMORY)
+    if facts.rate("threads"):
+        return ("threads",), _merged(
+            (p, c) for p, one in processes for c in thread_causes(one, facts)
+        )
+    causes = _merged(
+        (pid, _times(cause, facts.weight(pid)))
+        for pid, one in processes
+        if (own := facts.own_rate(pid))
+        for cause in _in_process(one, facts, own)
+    )
+    held = [cause for cause in causes if cause.finding.kind == "holder"]
+    for channel in ("processes", "fds", "references"):
+        if facts.rate(channel) and _covered(held if channel == "references" else causes) < _LEAST:
+            return (channel,), []
+    if not rate and facts.rate("addresses"):
+        return ("addresses",), []
+    return MEMORY, causes
+
+
+def _in_process(process: Process, facts: ObjectFacts, rate: float) -> list[Cause]:
+    # What a holder frees includes the objects that only its native parts refer to.
+    held = list(holder_causes(process, facts, rate))
+    return _within(held, list(reference_causes(process, facts, rate)))
+
+
+def _merged(found: Iterable[tuple[int, Cause]]) -> list[Cause]:
+    """The same cause in several workers is one."""
+    merged: dict[object, Cause] = {}
+    for pid, cause in found:
+        finding = cause.finding
+        if pid != MAIN:
+            finding = replace(finding, in_worker=True, what=in_a_worker(finding.what))
+        key = (finding.kind, finding.in_worker, *(finding.holders or [finding.what]))
+        if same := merged.get(key):
+            share = same.finding.share + finding.share
+            cause, finding = same, replace(same.finding, share=share)
+        merged[key] = dataclasses.replace(cause, finding=finding)
+    return list(merged.values())
+
+
+def _with_native(
+    subject: Subject,
+    facts: ObjectFacts,
+    channels: tuple[str, ...],
+    causes: list[Cause],
+    notes: list[str],
+    cache: Cache,
+    progress: Progress,
+) -> list[Cause]:
+    rate, covered = facts.rate(*channels), _covered(causes)
+    reachable = [rise for rise in facts.rises if rise.process not in facts.closed]
+    facts = replace(facts, rises=reachable)
+    main = facts.rate(*channels, main=True) >= facts.rate(*channels, main=False)
+    rates = {name: facts.rate(name, main=main) for name in (*MEMORY, "addresses", *channels)}
+    rates["heap"] = max(0, rates["heap"] - covered * rate)
+    channel = max(channels, key=rates.__getitem__)
+    if rates[channel] < NEGLIGIBLE * rate:
+        return causes
+    progress.say("following native allocations")
+    seconds = min(max(0.2, facts.seconds / 4), subject.budget / 30)
+    order = {"channel": channel, "in_workers": not main, "seconds": seconds, "memray": None}
+    with ExitStack() as stack:
+        try:
+            if channel in ("heap", "mapped", "addresses"):
+                folder = stack.enter_context(memray_folder(subject.python, cache, progress))
+                order["memray"] = str(folder)
         except NoAnswer as error:
             notes.append(f"There are no native stacks: {error}")
-    named = {link.rpartition(" ")[2] for chain in explanation.chains for link in chain.links}
-    types = _worth_showing(explanation.types, named)
-    return msgspec.structs.replace(explanation, types=types, native=native, notes=notes)
+        found, _ = run_pass(subject, order, NativeFacts, cache, progress)
+    native: list[Cause] = []
+    if found.memray:
+        rates["mapped"] = rates["addresses" if channel == "addresses" else "mapped"]
+        native += stack_causes(found.memray, rates, rate, covered < _LEAST, site_of(found.calls))
+    if _covered(native) < _LEAST * rates[channel] / rate:
+        native += filter(None, [call_cause(found, facts, channel, rates[channel] / rate)])
+    native = _merged((MAIN if main else -1, cause) for cause in native)
+    return _owned(causes, native)
 
 
-def _worth_showing(types: list[GrowingType], named: set[str]) -> list[GrowingType]:
+def _owned(causes: list[Cause], native: list[Cause]) -> list[Cause]:
+    """A lost object of a library's may own native memory, and is then the cause of that too."""
+    for index, cause in enumerate(causes):
+        line = users_line(cause.places)
+        owned = [one for one in native if line and users_line(one.places) == line]
+        if cause.finding.kind == "reference" and cause.extension and owned:
+            native = [one for one in native if one not in owned]
+            what = f"{cause.finding.what[:-1]}; the same line's native memory is probably theirs."
+            share = cause.finding.share + _covered(owned)
+            finding = replace(cause.finding, share=share, what=what, inferred=True)
+            stacks = [stack for one in owned for stack in one.native]
+            causes[index] = dataclasses.replace(cause, finding=finding, native=stacks)
+    return _within(causes, native)
+
+
+def _within(first: list[Cause], others: list[Cause]) -> list[Cause]:
+    """`others` get no more than the share that `first` leave."""
+    return _scaled(first, 1) + _scaled(others, 1 - _covered(first))
+
+
+def _scaled(causes: list[Cause], most: float) -> list[Cause]:
+    total = sum(cause.finding.share for cause in causes)
+    return [_times(cause, most / total) for cause in causes] if total > most else causes
+
+
+def _times(cause: Cause, factor: float) -> Cause:
+    finding = replace(cause.finding, share=cause.finding.share * factor)
+    return dataclasses.replace(cause, finding=finding)
+
+
+def _covered(causes: list[Cause]) -> float:
+    return min(1, sum(cause.finding.share for cause in causes))
+
+
+def _worth_telling(causes: list[Cause]) -> list[Cause]:
+    large = [cause for cause in _scaled(causes, 1) if cause.finding.share >= NEGLIGIBLE]
+    return (
+        sorted(large, key=lambda cause: -cause.finding.share) if _covered(large) >= _LEAST else []
+    )
+
+
+def _types(facts: ObjectFacts, causes: list[Cause]) -> list[GrowingType]:
     """The largest, and those on a chain, however small they are themselves."""
-    ordered = sorted(types, key=lambda kind: -kind.bytes_per_step)
-    return [kind for rank, kind in enumerate(ordered) if rank < _TYPES_SHOWN or kind.name in named]
+    named = {link.rpartition(" ")[2] for c in causes for chain in c.chains for link in chain.links}
+    totals: dict[str, GrowingType] = {}
+    for process in facts.processes.values():
+        for name, number, gained in (
+            *((one.name, one.count, one.gained) for one in process.types),
+            *((one.type, one.count, one.gained) for one in process.lost if not one.kept),
+        ):
+            sofar = totals.get(name, GrowingType(name, 0, 0))
+            count, size = number / facts.steps, gained / facts.steps
+            totals[name] = GrowingType(
+                name, sofar.count_per_step + count, sofar.bytes_per_step + size
+            )
+    least = NEGLIGIBLE / 5 * facts.rate(*MEMORY)
+    ordered = enumerate(sorted(totals.values(), key=lambda kind: -kind.bytes_per_step))
+    large = {
+        kind.name: kind
+        for rank, kind in ordered
+        if rank < _TYPES_SHOWN and kind.bytes_per_step >= least
+    }
+    return list((large | {name: kind for name, kind in totals.items() if name in named}).values())
 
 
-def _notes(before: Sample, after: Sample, steps: float) -> list[str]:
-    notes = [
-        f"{format_number(gained / steps)} {what} a step stay behind."
-        for what, gained in (
-            ("descriptors", after.fds - before.fds),
-            ("threads", after.threads - before.threads),
-        )
-        if gained >= 2
-    ]
-    if after.children - before.children > (after.live - before.live) / 2 > 0:
-        notes.append("The growth is in a child process, which this cannot look into.")
-    return notes
-
-
-def _run_pass(
-    subject: Subject, order: dict[str, Any], cache: Cache, progress: Progress
-) -> tuple[dict[str, Any], tuple[Sample, Sample]]:
-    """The pass's answer, and the samples either side of its second warm-up window."""
-    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        answer = Path(folder, "answer.json")
-        order = order | {
-            "workload": str(subject.workload.file.absolute()),
-            "window": subject.budget / _WINDOWS,
-            "answer": str(answer),
-        }
-
-        class Quiet(Progress):
-            def detail(self, text: str) -> None:
-                progress.detail(text if text.startswith("setting up") else "running")
-
-        env = {**subject.workload.env, "LEAKBENCH_EXPLAIN": json.dumps(order)}
-        passes = dataclasses.replace(subject.workload, file=_PASSES, env=env)
-        limits = Limits(subject.budget + _ANALYSIS_SECONDS, subject.max_memory)
-        run, _ = measure(subject.python, passes, FixedSchedule(3), limits, cache, Quiet())
-        if run.status != "ok":
-            lines = (run.reason or "").splitlines()
-            reason = "\n".join(line for line in lines if _PASSES.name not in line)
-            raise NoAnswer(f"{run.status}: {reason}")
-        return json.loads(answer.read_bytes()), (run.samples[1], run.samples[2])
-
-
-@contextmanager
-def _memray(python: Path, cache: Cache, progress: Progress) -> Iterator[Path]:
-    """A folder with memray for that Python. The environment itself is left as it is."""
-
-    def install(folder: Path) -> None:
-        arguments = ["pip", "install", f"--python={python}", "--target=.", "--only-binary=:all:"]
-        run_uv([*arguments, "memray"], folder, cache, progress, "installing memray")
-
-    tags: list[str] = []
-    ask = "import sysconfig; print(sysconfig.get_config_var('SOABI'))"
-    argv: list[str | Path] = [python, "-I", "-c", ask]
-    run_tool(argv, os.environ, Path("/"), what="starting Python", on_output=tags.append)
-    with cache.built(f"memray-{digest(tags[-1:])}", install, progress) as folder:
-        yield folder
+def _lines(facts: ObjectFacts) -> list[Allocation]:
+    rates: dict[tuple[str, ...], float] = {}
+    for process in facts.processes.values():
+        for line in process.lines:
+            frames = tuple(map(frame, line.frames))
+            rates[frames] = rates.get(frames, 0) + line.gained / facts.traced
+    least = NEGLIGIBLE * facts.rate(*MEMORY)
+    ordered = sorted(rates.items(), key=lambda item: -item[1])
+    return [Allocation(rate, list(frames)) for frames, rate in ordered if rate >= least]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from leakbench.catalog import REPORTED, Pin
+from leakbench.catalog import REPORTED, Catalog, Pin
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
@@ -18,16 +18,25 @@ from leakbench.results.explanations import Explanation, save_explanation
 from leakbench.results.freshness import fingerprint
 from leakbench.results.machine import machine_name
 from leakbench.results.store import Store
-from leakbench.tasks.explain.explain import Subject, explain
+from leakbench.tasks.explain.explain import explain
+from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.explain.passes import Subject
 
 
 def explain_file(
-    path: Path, interpreter: Interpreter, budget: float, max_memory: int, progress: Progress
+    path: Path,
+    interpreter: Interpreter,
+    budget: float,
+    max_memory: int,
+    progress: Progress,
+    store: Store | None = None,
 ) -> Explanation:
+    """`store` holds the explanations of the known cases."""
     validate_workload(path, same_python=interpreter.python is None)
     cache = Cache()
     with interpreter.executable(cache, progress) as python:
-        return explain(Subject(Workload(path), python, budget, max_memory), cache, progress)
+        found = explain(Subject(Workload(path), python, budget, max_memory), cache, progress)
+        return recognised(found, Catalog(), _with_bundled(store))
 
 
 def explain_pin(
@@ -40,13 +49,19 @@ def explain_pin(
     machine = machine_name(machine)
     store.check_writable(machine, [pin])
     current, cache = fingerprint(pin, variant), Cache()
-    # The censuses are of the counting allocator's memory, whatever the case runs under.
-    workload = dataclasses.replace(workload, args=["-s", *variant.args], default_allocator=False)
+    workload = dataclasses.replace(workload, args=["-s", *variant.args])
     with environment(pin.lock_for(variant), cache, progress) as prefix:
         subject = Subject(workload, prefix / "bin/python", budget, max_memory)
-        found = explain(subject, cache, progress)
+        found = recognised(
+            explain(subject, cache, progress), Catalog(), _with_bundled(store), pin.case.name
+        )
     places = {pin.case.folder: "<case>", cache.root: "<cache>"}
     notes = [anonymize(note, places) for note in found.notes]
     found = replace(found, fingerprint=current, notes=notes)
     save_explanation(store, machine, pin, found)
     return found
+
+
+def _with_bundled(store: Store | None) -> Store:
+    """A results folder of the user's own must not hide the cases that ship with leakbench."""
+    return Store([*(store.roots if store else ()), *Store.at().roots])

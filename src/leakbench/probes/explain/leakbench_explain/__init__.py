@@ -1,0 +1,1 @@
+"""What `leakbench explain` runs inside the workload's processes. It gathers facts, not words."""

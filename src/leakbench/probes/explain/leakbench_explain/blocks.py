@@ -1,0 +1,95 @@
+"""The objects that the collector does not list, found by walking malloc's blocks.
+
+Under PYTHONMALLOC=malloc each object is a block that starts with a count and a type. A block that
+only looks so is never treated as an object: nothing here reads through its pointers.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import sys
+from array import array
+from typing import Any
+
+from .gauges import libc
+
+_PIECE = 2**22
+_HAS_COLLECTOR_SUPPORT = 1 << 14
+_IMMORTAL = 2**30
+GC_HEADER = sys.getsizeof(()) - ().__sizeof__()
+_copy = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ("memcpy", libc)
+)
+libc.sbrk.restype = ctypes.c_void_p
+
+
+def all_types() -> dict[int, type]:
+    found: dict[int, type] = {}
+    pending: list[type] = [object]
+    for kind in pending:
+        if id(kind) not in found:
+            found[id(kind)] = kind
+            pending += type.__subclasses__(kind)
+    return found
+
+
+class Blocks:
+    """Each such object's address, its type's id, its block's size, and whether it is immortal."""
+
+    def __init__(self, types: dict[int, Any]) -> None:
+        self.addresses, self.types, self.sizes = array("Q"), array("Q"), array("Q")
+        self.immortal = array("B")
+        self._plain = {
+            key: type.__getattribute__(kind, "__basicsize__")
+            for key, kind in types.items()
+            if not type.__getattribute__(kind, "__flags__") & _HAS_COLLECTOR_SUPPORT
+        }
+        libc.malloc_trim(0)  # small free blocks are marked as in use until they are merged
+        end = libc.sbrk(ctypes.c_long(0))
+        start = end - libc.mallinfo2().arena
+        if _is_heap(start, end):
+            # The walk allocates, so it reads a copy, which is outside the heap.
+            piece = mmap.mmap(-1, _PIECE)
+            target = ctypes.addressof(ctypes.c_char.from_buffer(piece))
+            words = memoryview(piece).cast("Q")
+            at = start + -start % 16
+            while at and at + 64 < min(end, libc.sbrk(ctypes.c_long(0))):
+                length = min(_PIECE, libc.sbrk(ctypes.c_long(0)) - at - 16)
+                _copy(target, at, length)
+                at = self._walk(words, length // 8, at, end)
+
+    def _walk(self, words: memoryview, count: int, base: int, end: int) -> int:
+        """Gives the address of the block to go on from, or 0 where the heap ends."""
+        plain, untracked, skip = self._plain, (id(tuple), id(dict)), GC_HEADER // 8
+        at, last = 0, count - 8
+        while at < last:
+            size = words[at + 1] & ~15
+            following = at + (size >> 3)
+            if size < 32 or base + 8 * following >= end:
+                return 0
+            if following >= last and at:
+                break
+            if following >= last or words[following + 1] & 1:  # in use
+                start = at + 2
+                kind = words[start + 1]
+                if kind not in plain or size < plain[kind]:
+                    start += skip
+                    kind = words[start + 1] if size > 16 + GC_HEADER else 0
+                    kind = kind if kind in untracked else 0
+                references = words[start] & 0xFFFFFFFF
+                # Python 3.14 keeps flags in the count's top 16 bits.
+                if kind and references and not words[start] & 0xFFFF00000000:
+                    self.addresses.append(base + 8 * start)
+                    self.types.append(kind)
+                    self.sizes.append(size)
+                    self.immortal.append(references >= _IMMORTAL)
+            at = following
+        return base + 8 * at if at else 0
+
+
+def _is_heap(start: int, end: int) -> bool:
+    """False where malloc has had to go on in other mappings, or has been replaced."""
+    with open("/proc/self/maps") as maps:
+        spans = [line.split()[0].split("-") for line in maps if line.endswith("[heap]\n")]
+    return bool(spans) and int(spans[0][0], 16) <= start < end <= int(spans[-1][1], 16)

@@ -1,0 +1,191 @@
+"""Tests a claim: in a fork that is then thrown away, empty the suspects and see what is freed."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import select
+import signal
+import sys
+import time
+import warnings
+from collections import deque
+from contextlib import suppress
+from typing import Any, Callable
+
+from . import gauges
+from .chains import CELL, LRU, namespace, slots
+from .heap import key_of
+
+Empty = Callable[[], object]
+_ENOUGH = 0.85  # of what emptying all of them frees
+_MOST_NAMED = 8
+
+
+def drop_new(container: Any, old: set[int]) -> None:
+    """Only what it has gained, as the rest is no part of the growth; else everything."""
+    kind = type(container)
+    if kind is LRU:
+        container.cache_clear()
+    elif issubclass(kind, dict):
+        new = [k for k, v in dict.items(container) if key_of(k) not in old or key_of(v) not in old]
+        base: Any = next(base for base in kind.__mro__ if base.__name__ in ("OrderedDict", "dict"))
+        for key in new or list(dict.keys(container)):
+            base.__delitem__(container, key)
+        _shrink(container, base, list(base.items(container)), base.update)
+    elif issubclass(kind, (list, deque, set)):
+        base = next(base for base in (list, deque, set) if issubclass(kind, base))
+        items = list(base.__iter__(container))
+        kept = [item for item in items if key_of(item) in old]
+        refill = set.update if base is set else base.extend
+        _shrink(container, base, kept if len(kept) < len(items) else [], refill)
+    elif hasattr(kind, "truncate"):
+        container.truncate(0)
+    elif hasattr(kind, "get_nowait") and not namespace(container):
+        while not container.empty():
+            container.get_nowait()
+    elif hasattr(kind, "frombytes") or kind is bytearray:
+        del container[:]
+    elif not drop(container, lambda value: key_of(value) not in old):
+        raise TypeError("it cannot be emptied")
+
+
+def _shrink(container: Any, base: Any, kept: list[Any], refill: Any) -> None:
+    base.clear(container)
+    refill(container, kept)
+
+
+def drop(holder: Any, unwanted: Callable[[Any], bool]) -> bool:
+    """Puts None in the place of those references. Says whether there was one."""
+    if type(holder) is CELL:
+        holder.cell_contents = None
+        return True
+    table = holder if issubclass(type(holder), (dict, list)) else namespace(holder)
+    base: Any = list if issubclass(type(table), list) else dict
+    dropped = False
+    for key, value in list(enumerate(table) if base is list else dict.items(table)):
+        if unwanted(value):
+            base.__setitem__(table, key, None)
+            dropped = True
+    for name, member, value in slots(holder):
+        if not name.startswith("__") and unwanted(value):
+            with suppress(Exception):
+                member.__set__(holder, None)
+                dropped = True
+    return dropped
+
+
+def release_local(function: str, name: str) -> Empty:
+    """A fork has the variables of other threads but never runs them, so it may drop their hold."""
+    addresses = []
+    for top in sys._current_frames().values():
+        frame: Any = top
+        while frame:
+            if function.endswith(frame.f_code.co_name) and name in frame.f_locals:
+                addresses.append((id(frame.f_locals[name]), frame.f_locals))
+            frame = frame.f_back
+
+    def release() -> None:
+        for address, variables in addresses:
+            if type(variables) is dict:  # before Python 3.13 it is a copy, with its own reference
+                variables.clear()
+            ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(address))
+
+    return release
+
+
+def freed_by(
+    empties: list[Empty], seconds: float, collect_first: bool = True
+) -> dict[str, int] | None:
+    """Bytes and descriptors. None if the fork fails, or hangs on a lock of some other thread."""
+    reader, writer = os.pipe()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pid = os.fork()
+    if not pid:
+        try:
+            os.write(writer, json.dumps(_weigh(empties, collect_first)).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    waiting = select.poll()
+    waiting.register(reader)
+    text = os.read(reader, 4096) if waiting.poll(1000 * seconds) else b""
+    os.close(reader)
+    with suppress(OSError):  # the workload may reap children itself
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    return json.loads(text) if text else None
+
+
+def _weigh(empties: list[Empty], collect_first: bool) -> dict[str, int]:
+    for stream in (1, 2):  # what is destroyed may complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    _confine()
+    time.sleep(0.02)  # threads that start after a fork allocate
+    if collect_first:
+        gauges.collect(always=True)
+    before, failed = gauges.read(), 0
+    for empty in empties:
+        try:
+            empty()
+        except Exception:
+            failed += 1
+    gauges.collect(always=True)
+    freed = {name: before[name] - value for name, value in gauges.read().items()}
+    # A pool keeps the pages of a thread that the fork does not have, but Arrow's can count.
+    outside = max(freed["mapped"] + freed["files"], freed["arrow"])
+    return {
+        "bytes": max(0, freed["heap"] + outside),
+        "addresses": freed["addresses"],
+        "fds": freed["fds"],
+        "failed": failed,
+    }
+
+
+def _confine() -> None:
+    """A destructor in the fork must not end the real process's children or remove its files."""
+    for name in ("kill", "killpg", "unlink", "remove", "rmdir"):
+        setattr(os, name, lambda *arguments, **options: None)
+
+
+class Trial:
+    """Finds the suspects that matter, in few forks. They come likeliest first."""
+
+    def __init__(self, empties: list[Empty], seconds: float) -> None:
+        self._empties, self._patience = empties, seconds
+        self._deadline = time.monotonic() + 3 * seconds
+        self._results: dict[tuple[int, ...], dict[str, int] | None] = {}
+
+    def freed(self, chosen: list[int]) -> dict[str, int] | None:
+        key = tuple(sorted(chosen))
+        if key not in self._results and time.monotonic() < self._deadline:
+            self._results[key] = freed_by([self._empties[i] for i in key], self._patience)
+        return self._results.get(key)
+
+    def needed(self, least: float) -> list[int]:
+        """A small set that frees about as much as all do, if that is at least `least` bytes."""
+        everything = list(range(len(self._empties)))
+        goal = _ENOUGH * self._bytes(everything)
+        if goal < least:
+            return []
+        found: list[int] = []
+        end = len(everything)
+        while end and self._bytes(found) < goal:
+            if len(found) == _MOST_NAMED or time.monotonic() > self._deadline:
+                return everything[:end] + found
+            low, size = 0, 1  # the shortest run of the first ones that is enough beside `found`
+            while size < end and self._bytes(everything[:size] + found) < goal:
+                low, size = size, 2 * size
+            size = min(size, end)
+            while size - low > 1:
+                middle = (low + size) // 2
+                enough = self._bytes(everything[:middle] + found) >= goal
+                low, size = (low, middle) if enough else (middle, size)
+            end = size - 1
+            found.insert(0, end)
+        return found
+
+    def _bytes(self, chosen: list[int]) -> int:
+        return ((self.freed(chosen) if chosen else None) or {}).get("bytes", 0)

@@ -1,0 +1,48 @@
+"""All that can be asked of one process. Arguments and answers are JSON, as a worker's must be."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from typing import Any
+
+from . import allocators, gauges, places
+from .calls import Calls
+from .native import Native
+from .objects import Objects
+
+
+class Inspector:
+    def __init__(self, state: object, home: str) -> None:
+        self.home = home
+        self.extra: list[object] = []  # whatever else is the probe's own, and no suspect
+        self.objects = Objects(state, self, home)
+        self.native = Native(home)
+        self.calls = Calls(home)
+
+    def start(self) -> None:
+        gc.unfreeze()  # the collector lists no frozen object
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        part, _, name = method.rpartition(".")
+        return getattr(getattr(self, part) if part else self, name)(*arguments)
+
+    def read(self) -> dict[str, int]:
+        gauges.collect()
+        return gauges.read()
+
+    def descriptors(self) -> dict[str, int]:
+        return gauges.descriptor_kinds()
+
+    def allocators(self) -> list[dict[str, Any]]:
+        return allocators.loaded()
+
+    def packages(self) -> dict[str, list[str]]:
+        """The import names in use, by the folder that they are installed in."""
+        found: dict[str, set[str]] = {}
+        for module in list(sys.modules.values()):
+            file = places.attributes(module).get("__file__")
+            if type(file) is str and "-packages/" in file:
+                folder = file.rpartition("-packages/")[0] + "-packages"
+                found.setdefault(folder, set()).add(places.owner(file))
+        return {folder: sorted(names) for folder, names in found.items()}

@@ -1,0 +1,184 @@
+"""The two passes. Each runs in a process of its own, from the workload's setup() on."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from time import perf_counter
+from typing import Any, Callable
+
+from . import tree as trees
+from .inspector import Inspector
+from .tree import MAIN, Tree
+from .trend import MEMORY, Reading, Rise, Window, rises, settled
+from .windows import Stepper
+
+# Shares of the budget: for the first window, and for all of them while nothing or something rises.
+_WINDOW, _WHILE_LEVEL, _WHILE_UNSTEADY = 1 / 20, 1 / 4, 2 / 3
+_READINGS = 6  # in a window, if they are cheap
+
+
+class Pass:
+    def __init__(self, order: dict[str, Any], load: Callable[[], Any], inputs: Any) -> None:
+        self.order, self.budget, self.inputs = order, order["budget"], inputs
+        self.inspector = Inspector(None, order["home"])
+        if order.get("channel"):
+            self.inspector.calls.wait_in_new_threads()
+        self.workload = load()
+        self.inspector.objects.state = self.workload.state
+        self.inspector.extra.append(self)
+        self.stepper = Stepper(self.workload, order["max_memory"])
+        self.tree = Tree(self.inspector, order["folder"])
+        self.reading_seconds = 0.0
+
+    def warm_up(self) -> None:
+        self.stepper.run(1)
+        self.inspector.start()
+        self.stepper.seconds = 0  # the first step often loads or compiles
+        if "channel" not in self.order:
+            self.stepper.window(_WINDOW * self.budget)
+
+    def _read(self) -> Reading:
+        started, found = perf_counter(), self.tree.read()
+        found[MAIN]["references"] = self.inputs.count(self.workload.state, self.workload.module)[0]
+        self.reading_seconds = perf_counter() - started
+        return found
+
+    def _window(self) -> Window:
+        """As long as all the steps before it, so that a buffer that doubles does so in each."""
+        least, spent = self.stepper.steps, self.stepper.seconds
+        count = min(_READINGS, int(max(0.5, spent) / 3 / max(1e-3, self.reading_seconds)))
+        self._read()  # its own first call allocates
+        readings, due = [self._read()], [least / (count + 1)]
+
+        def between(done: int) -> None:
+            if done >= due[0] and len(readings) <= 2 * count:
+                due[0] = done + max(least / (count + 1), done / 2 * (done > least))
+                readings.append(self._read())
+
+        longest = min(3 * spent, self.budget / 2)
+        steps = self.stepper.window(_WINDOW * self.budget, least, longest, between=between)
+        return Window(steps, [*readings, self._read()])
+
+    def _find_workers(self) -> None:
+        self.tree.find_children()
+        if self.tree.workers:
+            before = self.tree.read()
+            self.stepper.window(_WINDOW * self.budget / 4, most=self.stepper.steps)
+            self.tree.inspect_growing(before)
+
+    def objects(self) -> dict[str, Any]:
+        tree, stepper = self.tree, self.stepper
+        self._find_workers()
+        started, descriptors = perf_counter() - stepper.seconds, tree.ask("descriptors")
+        tree.ask("objects.count")
+        first = stepper.steps
+        windows = [self._window()]
+        while True:
+            tree.ask("objects.count")
+            windows.append(self._window())
+            found = rises(*windows[-2:])
+            allowed = self.budget * (_WHILE_UNSTEADY if found else _WHILE_LEVEL)
+            if settled(found) or perf_counter() - started + stepper.seconds > allowed:
+                break
+            if stepper.full():
+                break
+            first += windows[-2].steps
+        early, late = (window.steps for window in windows[-2:])
+        facts = {
+            "early": early,
+            "late": late,
+            "seconds": stepper.seconds,
+            "rises": [rise._asdict() for rise in found],
+            "references": sorted({name for name, _ in self.inputs.lost.values()}),
+            "packages": tree.ask("packages", pids=[MAIN])[MAIN],
+            "descriptors": [descriptors[MAIN], tree.ask("descriptors", pids=[MAIN])[MAIN]],
+        }
+        facts.update(self._look_into(found, early))
+        closed = {pid: [trees.command(pid), why] for pid, why in tree.closed.items()}
+        return {**facts, "emptied": stepper.steps - first, "closed": closed}
+
+    def _look_into(self, found: list[Rise], steps: int) -> dict[str, Any]:
+        """Only into the processes that have a fair part of the growth."""
+        tree = self.tree
+        gains = dict.fromkeys(tree.inspected, 0)
+        for rise in found:
+            if rise.process in gains and rise.channel in MEMORY:
+                gains[rise.process] += rise.early + rise.late
+        counted = {rise.process for rise in found if rise.channel not in (*MEMORY, "arrow")}
+        least = sum(gains.values()) / 20
+        tree.inspected = [pid for pid, gain in gains.items() if gain > least or pid in counted]
+        if not tree.inspected:
+            return {}
+        tree.ask("objects.count_last")
+        tree.ask("objects.trace")
+        seconds = min(self.stepper.seconds / 4, _WINDOW * self.budget / 2)
+        traced = self._traced(seconds, steps // 2)
+        tree.ask("objects.snapshot")
+        self.stepper.run(traced)
+        tree.ask("objects.snapshot")
+        gained = max(gains[pid] for pid in tree.inspected)
+        return {"traced": traced, "processes": tree.ask("objects.finish", gained)}
+
+    def _traced(self, seconds: float, most: int) -> int:
+        """One step, and more if that was quick: tracing can make a step take many seconds."""
+        before = self.stepper.seconds
+        self.stepper.run(1)
+        if self.stepper.seconds - before > seconds:
+            return 1
+        return 1 + self.stepper.window(seconds, most=most)
+
+    def native(self) -> dict[str, Any]:
+        """memray's stacks, or the line during which a figure rises, as the order asks."""
+        if self.order["in_workers"]:
+            self.stepper.window(self.order["seconds"] / 4)
+            self._find_workers()
+            self.tree.inspected = self.tree.inspected[1:2]
+        if not self.tree.inspected:
+            return {}
+        recorded = self._record() if self.order["memray"] else None
+        facts = {"calls": self._calls()}  # first, as reading the stacks leaves malloc slow to ask
+        if recorded:
+            stacks = _only(self.tree.ask("native.finish"))
+            facts["memray"] = stacks and {**stacks, **recorded}
+        if self.order["channel"] == "mapped":
+            facts["allocators"] = _only(self.tree.ask("allocators")) or []
+        return facts
+
+    def _record(self) -> dict[str, Any]:
+        tree, stepper, seconds = self.tree, self.stepper, self.order["seconds"]
+        tree.ask("native.start", self.order["memray"], self.order["folder"])
+        readings = []
+        steps: list[int] = []
+        for _ in range(3):
+            longest = 2.5 * seconds * (1 + (len(steps) == 2))
+            steps.append(stepper.window(seconds, stepper.steps if steps else 0, longest))
+            tree.ask("native.mark")
+            readings.append(_only(tree.ask("read")) or {})
+        gained = {name: readings[2][name] - readings[0][name] for name in readings[2]}
+        tree.ask("native.stop")
+        return {"early": steps[1], "late": steps[2], "gained": gained}
+
+    def _calls(self) -> Any:
+        channel, seconds, stepper = self.order["channel"], self.order["seconds"], self.stepper
+        if channel == "references":
+            self.inspector.calls.start(channel, self._lost_references())
+        else:
+            self.tree.ask("calls.start", channel)
+        stepper.window(seconds / 8, most=100)
+        self.tree.ask("calls.restart")
+        # The kernel counts pages in batches, so a small leak takes longer to show.
+        stepper.window(seconds * (2 if channel == "mapped" else 1 / 4))
+        return _only(self.tree.ask("calls.finish"))
+
+    def _lost_references(self) -> Callable[[], int]:
+        for _ in range(3):
+            self._read()
+            self.stepper.run(8)
+        self._read()
+        inputs = [ctypes.cast(address, ctypes.py_object).value for address in self.inputs.lost]
+        return lambda: sum(map(sys.getrefcount, inputs))
+
+
+def _only(answers: dict[int, Any]) -> Any:
+    return next(iter(answers.values()), None)

@@ -1,0 +1,182 @@
+"""What the passes in probes/explain report. Gains are over both windows, unless named otherwise."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+MAIN = 0  # in place of the process id of the workload itself
+USER, PYTHON = "<user>", "<python>"
+MEMORY = ("heap", "mapped", "files")
+
+
+class Place(Struct, frozen=True):
+    file: str
+    line: int
+    function: str
+    owner: str  # a package's import name, USER or PYTHON; empty if unknown
+    source: str = ""
+    native: bool = False
+
+    @property
+    def in_package(self) -> bool:
+        return bool(self.owner) and not self.owner.startswith("<")
+
+
+class Rise(Struct, frozen=True):
+    process: int
+    channel: str
+    early: int
+    late: int
+    steady: bool
+
+
+class Kept(Struct, frozen=True):
+    type: str
+    described: str
+    through: list[str]  # other types on the way to most of its bytes
+    heaviest: str
+    links: list[str]
+    form: Literal["task", "finished task", "thread", "view", "raised"] | None = None
+    runs: str = ""
+    at: Place | None = None
+    part: int = 0
+    whole: int = 0
+    base: str = ""
+
+
+class Freed(Struct, frozen=True):
+    bytes: int
+    fds: int
+    failed: int  # the number of containers that could not be emptied
+
+
+class Holder(Struct, frozen=True):
+    root: str
+    name: str
+    container: str
+    links: list[str]
+    gained: int
+    kept: Kept | None
+    needed: bool  # without emptying it, the others free much less
+    alone: Freed | None
+    function: str = ""  # whose variable it is
+    bound: int | None = None
+    owner: str = PYTHON
+    within: str = ""  # its name inside the owner's code
+    others: list[str] = []
+    alike: int = 1
+    replaced: bool = False
+    made: list[Place] = []
+    allocated: list[Place] = []
+
+
+class Lost(Struct, frozen=True):
+    type: str
+    count: int
+    gained: int
+    made: list[Place]
+    kept: Kept | None = None
+    immortal: bool = False
+
+
+class Garbage(Struct, frozen=True):
+    gained: int
+    kept: Kept | None
+    freed: Freed | None
+
+
+class TypeGain(Struct, frozen=True):
+    name: str
+    count: int
+    gained: int
+
+
+class Line(Struct, frozen=True):
+    gained: int  # in the traced steps
+    frames: list[Place]
+
+
+class Process(Struct, frozen=True):
+    types: list[TypeGain]
+    lines: list[Line]
+    holders: list[Holder]
+    together: Freed | None
+    more_holders: int
+    lost: list[Lost]
+    lost_traced: int
+    garbage: Garbage | None
+
+
+class ObjectFacts(Struct, frozen=True):
+    early: int  # steps
+    late: int
+    emptied: int  # the steps whose gains an emptied holder gave up
+    seconds: float
+    rises: list[Rise]
+    references: list[str]
+    descriptors: tuple[dict[str, int], dict[str, int]]
+    packages: dict[str, list[str]]
+    closed: dict[int, tuple[str, str]]  # a child's command, and why it cannot be looked into
+    traced: int = 1
+    processes: dict[int, Process] = {}
+
+    @property
+    def steps(self) -> int:
+        return self.early + self.late
+
+    def rate(self, *channels: str, main: bool | None = None) -> float:
+        """A step's gain: in every process, or only in the main one or in the others."""
+        rises = (one for one in self.rises if main in (None, one.process == MAIN))
+        return sum(one.early + one.late for one in rises if one.channel in channels) / self.steps
+
+    def own_rate(self, process: int) -> float:
+        rises = (one for one in self.rises if one.process == process and one.channel in MEMORY)
+        return sum(one.early + one.late for one in rises) / self.steps
+
+    def weight(self, process: int) -> float:
+        """Its share of the growth. The workers that were looked into stand for the rest of them."""
+        share = self.own_rate(process) / self.rate(*MEMORY)
+        if process == MAIN:
+            return share
+        workers = {one.process for one in self.rises} - {MAIN, *self.closed}
+        looked_into = workers & set(self.processes)
+        return share * sum(map(self.own_rate, workers)) / sum(map(self.own_rate, looked_into))
+
+
+class Stack(Struct, frozen=True):
+    early: int
+    late: int
+    count: int
+    allocator: str
+    frames: list[int]
+
+
+class Memray(Struct, frozen=True):
+    early: int
+    late: int
+    gained: dict[str, int]
+    stacks: list[Stack]
+    frames: list[Place]
+
+
+class Site(Struct, frozen=True):
+    gained: int
+    line: Place
+    callee: Place | None
+    packages: list[str]  # of the things that the line names
+
+
+class Calls(Struct, frozen=True):
+    total: int
+    sites: list[Site]
+
+
+class Allocator(Struct, frozen=True):
+    package: str
+    name: str
+
+
+class NativeFacts(Struct, frozen=True):
+    memray: Memray | None = None
+    calls: Calls | None = None
+    allocators: list[Allocator] = []

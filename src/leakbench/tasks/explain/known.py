@@ -1,0 +1,85 @@
+"""Recognises a leak that a case has already measured, by the signature of its explanation."""
+
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+from packaging.version import InvalidVersion, Version
+
+from leakbench import wording
+from leakbench.catalog import Case, Catalog
+from leakbench.errors import LeakbenchError
+from leakbench.results.account import Account, account_of
+from leakbench.results.culprits import culprits
+from leakbench.results.explanations import Explanation, KnownCase, explained_pins, load_explanation
+from leakbench.results.store import Store
+from leakbench.tasks.explain.explain import Explained
+
+
+def recognised(found: Explained, catalog: Catalog, store: Store, own: str = "") -> Explanation:
+    """With the case that it matches. `own` is the one being explained, which comes last."""
+    signature = set(found.explanation.signature)
+    for name in sorted(catalog.names, key=own.__eq__) if signature else ():
+        with suppress(LeakbenchError):  # a faulty case is no reason to withhold the explanation
+            if any(_matches(signature, one) for one in _stored(catalog, name, store)):
+                case = catalog.case(name)
+                version, account = _in_use(case, found.packages), account_of(case, store)
+                if version is not None and not _measured_clean(account, version):
+                    return replace(found.explanation, known_case=name, known=_known(account))
+    return found.explanation
+
+
+def _stored(catalog: Catalog, name: str, store: Store) -> list[set[str]]:
+    explained = explained_pins(store, name)
+    pins = {pin.name: pin for pin in catalog.case(name).pins} if explained else {}
+    loaded = (
+        load_explanation(store, machine, pins[pin]) for machine, pin in explained if pin in pins
+    )
+    return [set(one.signature) for one in loaded if one]
+
+
+def _matches(signature: set[str], stored: set[str]) -> bool:
+    """One of two holders is another leak, however many programs share that holder."""
+    shared = len(signature & stored)
+    held = all(part.startswith("holder ") for part in stored)
+    return shared > min(len(stored), max(2, len(signature))) / 2 if held else shared > 0
+
+
+def _in_use(case: Case, packages: Mapping[str, Sequence[str]]) -> str | None:
+    """The version of the case's package, if the workload has imported it."""
+    for folder, imported in packages.items():
+        for one in importlib.metadata.distributions(name=case.spec.package, path=[folder]):
+            names = {file.parts[0].partition(".")[0] for file in one.files or ()}
+            if not names or names & set(imported):
+                return one.version
+    return None
+
+
+def _measured_clean(account: Account, version: str) -> bool:
+    """Whether the case's problem is absent from the nearest measured versions on both sides."""
+    if not account.reported.spans:
+        return False
+    try:
+        own = Version(version)
+        cells = [(Version(c.pin.lock.version), c.answer) for c in account.reported.answered]
+    except InvalidVersion:
+        return False
+    below = max((one for one, _ in cells if one <= own), default=None)
+    above = min((one for one, _ in cells if one >= own), default=None)
+    return not any(answer for one, answer in cells if one in (below, above))
+
+
+def _known(account: Account) -> KnownCase:
+    case = account.case
+    fixes = [wording.culprit(one) for one in culprits(account) if one.change == "fixed"]
+    return KnownCase(
+        title=case.spec.title,
+        report=case.spec.report,
+        versions=f"{case.spec.package}: {wording.summary(account.reported)}",
+        fix=fixes[0] if fixes else None,
+        workarounds=[
+            f"{case.variants[name].about} (works at {wording.listed([pin.name for pin in pins])})"
+            for name, pins in account.cures.items()
+        ],
+    )

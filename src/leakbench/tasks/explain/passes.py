@@ -1,0 +1,89 @@
+"""Runs the passes of `explain`, each in a process of its own and never in a measurement."""
+
+import dataclasses
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from leakbench.catalog.lock import digest
+from leakbench.environments.cache import Cache
+from leakbench.environments.pypi import run_uv
+from leakbench.errors import NoAnswer
+from leakbench.measuring.entry import measure
+from leakbench.measuring.runtimes.base import PROBES
+from leakbench.measuring.schedules import FixedSchedule
+from leakbench.measuring.workload import Limits, Workload
+from leakbench.processes.supervised import run_tool
+from leakbench.progress import Progress
+from leakbench.trace import Run
+
+_PASSES = PROBES / "explain/leakbench_passes.py"
+_ANALYSIS_SECONDS = 300
+# For each Python, the newest release that has been tried.
+_MEMRAY = (
+    "memray==1.21.0; python_version >= '3.9'",
+    "memray==1.19.3; python_version == '3.8'",
+    "memray==1.17.2; python_version < '3.8'",
+)
+Facts = TypeVar("Facts")
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """A workload, and how to run it."""
+
+    workload: Workload
+    python: Path
+    budget: float
+    max_memory: int
+
+
+def run_pass(
+    subject: Subject, order: dict[str, Any], answer: type[Facts], cache: Cache, progress: Progress
+) -> tuple[Facts, Run]:
+    """Raises NoAnswer when the workload does not get through it."""
+    file = subject.workload.file.absolute()
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        order = order | {"workload": str(file), "home": str(file.parent), "folder": folder}
+        order |= {"budget": subject.budget, "max_memory": subject.max_memory}
+
+        class Quiet(Progress):
+            def detail(self, text: str) -> None:
+                progress.detail(text if text.startswith("setting up") else "running")
+
+        env = {**subject.workload.env, "LEAKBENCH_EXPLAIN": json.dumps(order)}
+        # Objects are found and weighed under the counting allocator, whatever a case runs under.
+        passes = dataclasses.replace(
+            subject.workload, file=_PASSES, env=env, default_allocator=False
+        )
+        limits = Limits(4 * subject.budget + _ANALYSIS_SECONDS, subject.max_memory)
+        run, _ = measure(subject.python, passes, FixedSchedule(2), limits, cache, Quiet())
+        if run.status != "ok":
+            lines = (run.reason or "").splitlines()
+            ours = ("leakbench_explain/", _PASSES.name)
+            reason = "\n".join(line for line in lines if not any(name in line for name in ours))
+            raise NoAnswer(f"{run.status}: {reason}")
+        found = json.loads(Path(folder, "answer.json").read_bytes())
+        return msgspec.convert(found, answer, str_keys=True), run
+
+
+@contextmanager
+def memray_folder(python: Path, cache: Cache, progress: Progress) -> Iterator[Path]:
+    """A folder with memray for that Python. The environment itself is left as it is."""
+
+    def install(folder: Path) -> None:
+        arguments = ["pip", "install", f"--python={python}", "--target=.", "--only-binary=:all:"]
+        run_uv([*arguments, *_MEMRAY], folder, cache, progress, "installing memray")
+
+    tags: list[str] = []
+    ask = "import sysconfig; print(sysconfig.get_config_var('SOABI'))"
+    argv: list[str | Path] = [python, "-I", "-c", ask]
+    run_tool(argv, os.environ, Path("/"), what="starting Python", on_output=tags.append)
+    with cache.built(f"memray-{digest([*tags[-1:], *_MEMRAY])}", install, progress) as folder:
+        yield folder

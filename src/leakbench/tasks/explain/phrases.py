@@ -1,0 +1,76 @@
+"""Places, shares and lists in words, for the sentences of an explanation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from leakbench.results.explanations import Allocation, Chain, Finding
+from leakbench.tasks.explain.facts import USER, Place
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A finding, with the evidence that goes into the explanation beside it."""
+
+    finding: Finding
+    chains: list[Chain] = field(default_factory=list)
+    native: list[Allocation] = field(default_factory=list)
+    signature: list[str] = field(default_factory=list)
+    places: Sequence[Place] = ()
+    extension: bool = False  # the objects are of a type that may own native memory
+
+
+def percent(share: float) -> str:
+    return f"{min(1, max(0, share)):.0%}"
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def article(noun: str) -> str:
+    return f"{'an' if noun.lstrip('_').startswith(('lru', *'aeiouAEIOU')) else 'a'} {noun}"
+
+
+def in_a_worker(text: str) -> str:
+    starts_with_a_type = text.split()[1].startswith("objects")
+    return f"In a worker process, {text if starts_with_a_type else text[0].lower() + text[1:]}"
+
+
+def position(place: Place) -> str:
+    return f"{place.file}:{place.line}" + f" in {place.function}" * bool(place.function)
+
+
+def frame(place: Place) -> str:
+    if place.native:
+        source = f"{place.file}:{place.line}" if place.line else place.file
+        return place.function + f" ({source})" * (not place.file.startswith("<"))
+    return position(place) + f": {place.source}" * bool(place.source)
+
+
+def briefly(places: Sequence[Place]) -> list[str]:
+    """The innermost frames, and the user's own."""
+    return list(dict.fromkeys(frame(p) for i, p in enumerate(places) if i < 3 or p.owner == USER))
+
+
+def quoted(place: Place) -> str:
+    return position(place) + f" (`{place.source}`)" * bool(place.source)
+
+
+def users_line(places: Sequence[Place]) -> Place | None:
+    return next((place for place in places if place.owner == USER and not place.native), None)
+
+
+def innermost(places: Sequence[Place]) -> Place | None:
+    """The innermost Python frame, if that is not the user's own."""
+    first = next((place for place in places if not place.native), None)
+    return first if first and first.owner != USER else None
+
+
+def origin(places: Sequence[Place], verb: str) -> str:
+    """Such as "made at w.py:9 in step (`f()`), down in lib/a.py:3 in g"."""
+    inner, own = innermost(places), users_line(places)
+    if inner and own:
+        return f"{verb} at {quoted(own)}, down in {position(inner)}"
+    if inner:
+        return f"{verb} at {quoted(inner)}, on a thread that runs no line of yours"
+    return f"{verb} at {quoted(own)}" if own else ""

@@ -1,0 +1,156 @@
+"""Findings of the kind `native`, from memray's stacks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from leakbench.results.explanations import Allocation, Finding
+from leakbench.tasks.explain.calls import during, packages_of
+from leakbench.tasks.explain.facts import PYTHON, USER, Memray, Place, Site, Stack
+from leakbench.tasks.explain.phrases import Cause, frame, innermost, origin, users_line
+from leakbench.tasks.explain.symbols import only_allocates, readable
+
+# A pool takes its memory by mmap too, but who asked for that says nothing of who keeps it.
+_POOL = re.compile(r"_?(rjem|je|mi)_|(tcmalloc|snmalloc)::|.*(pages_map|LFAlloc|mimalloc|jemalloc)")
+_WARM_UP = 0.3  # a pace that falls below this share of what it was
+_MOST_OF_IT = 0.6
+_SHOWN, _INNER_FRAMES, _LONGEST_CALLERS = 3, 16, 130
+_WRAPPER = re.compile(r"(m|c|re)alloc$|^__pyx_", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Rising:
+    places: list[Place]
+    share: float
+    per_step: float
+
+    @property
+    def functions(self) -> list[Place]:
+        """The native ones below the last Python frame, innermost first."""
+        return _functions(self.places)
+
+
+def _functions(places: Sequence[Place]) -> list[Place]:
+    """Of the interpreter's own, only the first few, where it is the one that allocates."""
+    inner = takewhile(lambda place: place.native, places)
+    named = [place for place in inner if not only_allocates(place.function)]
+    first = list(takewhile(lambda place: place.owner == PYTHON, named))[:2]
+    return first + [place for place in named if place.owner != PYTHON]
+
+
+def stack_causes(
+    memray: Memray, rates: dict[str, float], whole: float, with_objects: bool, site: Site | None
+) -> Iterator[Cause]:
+    """`rates` has the unwatched growth of each channel, of which `whole` is to be explained.
+
+    `site` is the line during which memory grows, for the stacks that show no Python.
+    """
+    by_line: dict[Place | None, list[_Rising]] = defaultdict(list)
+    for one in _rising(memray, rates, whole, with_objects):
+        by_line[users_line(one.places)].append(one)
+    for group in by_line.values():
+        yield _cause(sorted(group, key=lambda one: -one.share), site)
+
+
+def _rising(
+    memray: Memray, rates: dict[str, float], whole: float, with_objects: bool
+) -> Iterator[_Rising]:
+    frames = [replace(f, function=readable(f.function)) if f.native else f for f in memray.frames]
+    steps = memray.early + memray.late
+    # By the function that allocates: any of its callers may be the one that makes a buffer double.
+    groups: dict[tuple[str, str], list[tuple[Stack, list[Place]]]] = defaultdict(list)
+    for stack in memray.stacks:
+        places = [frames[index] for index in stack.frames]
+        functions = _functions(places)
+        if stack.allocator.startswith("PYMALLOC"):
+            if not with_objects or all(place.owner == PYTHON for place in functions):
+                continue
+        elif stack.allocator == "MMAP" and any(_POOL.match(one.function) for one in functions):
+            continue
+        channel = "addresses" if stack.allocator == "MMAP" else "heap"
+        groups[channel, functions[0].function if functions else ""].append((stack, places))
+
+    found: dict[str, list[tuple[list[Place], float]]] = defaultdict(list)
+    for (channel, _), members in groups.items():
+        early = sum(stack.early for stack, _ in members) / memray.early
+        late = sum(stack.late for stack, _ in members) / memray.late
+        if early > 0 and late > _WARM_UP * early:
+            sizes = [_bytes(stack, channel) for stack, _ in members]
+            # Some of them may free what others allocate.
+            net = max(0, sum(sizes)) / max(1, sum(size for size in sizes if size > 0))
+            pairs = zip(members, sizes, strict=True)
+            found[channel] += [(places, net * n / steps) for (_, places), n in pairs if n > 0]
+    for channel, stacks in found.items():
+        # memray's own memory adds to the watched rate, and a buffer that doubles moves both.
+        seen = [rate for rate in (rates[channel], memray.gained[channel] / steps) if rate > 0]
+        total = max(min(seen, default=0), sum(size for _, size in stacks), 1e-9)
+        part = rates["heap" if channel == "heap" else "mapped"] / whole
+        yield from (_Rising(places, part * size / total, size) for places, size in stacks)
+
+
+def _bytes(stack: Stack, channel: str) -> int:
+    """With what malloc adds to each block."""
+    size = stack.early + stack.late
+    return (
+        max(size + 12 * stack.count, 32 * stack.count) if channel == "heap" and size > 0 else size
+    )
+
+
+def _cause(group: Sequence[_Rising], site: Site | None) -> Cause:
+    share = sum(one.share for one in group)
+    weights: dict[str, float] = defaultdict(float)
+    for one in group:
+        for name in {place.function for place in one.functions}:
+            weights[name] += one.share
+    common = {name for name, weight in weights.items() if weight >= _MOST_OF_IT * share}
+    first = max(
+        group, key=lambda one: (len(common & {p.function for p in one.functions}), one.share)
+    )
+    path = [place for place in first.functions if place.function in common] or first.functions
+    names = list(dict.fromkeys(place.function for place in path))
+    inner = innermost(first.places)
+    owners = (place for place in (*path, inner) if place and place.in_package)
+    library = next((place.owner for place in owners), None)
+    places, where = first.places, f"It is {origin(first.places, 'allocated')}."
+    if site and not users_line(places):
+        places, where = [*places, site.line], during(site)
+    elif not origin(places, ""):
+        where = "It is allocated on a thread that runs no Python."
+    if site and site.line == users_line(places):
+        library = library or next(iter(packages_of(site)), None)
+    what = f"Native code{f' under {library}' if library else ''} keeps memory"
+    if names:
+        callers = [name for name in names[1:] if not _WRAPPER.search(name)]
+        while len(", ".join(callers)) > _LONGEST_CALLERS and len(callers) > 2:
+            del callers[-2]
+        what += f" that it allocates in {names[0]}"
+        what += f", called by way of {', '.join(callers)}" * bool(callers)
+    else:
+        what += ", in functions whose names its library does not hold"
+    finding = Finding(
+        kind="native",
+        share=share,
+        what=f"{what}.",
+        where=where,
+        library=library,
+        frames=_frames(places),
+    )
+    shown = [one for one in group[:_SHOWN] if one.share >= share / 20]
+    own = [place.function for place in path if place.owner != PYTHON][:3]
+    called = [inner.owner, inner.function] if inner and inner.in_package else []
+    signature = [" ".join(["native", *own, *called * (len(own) < 3)])] if own else []
+    native = [Allocation(one.per_step, _frames(one.places)) for one in shown]
+    return Cause(finding, native=native, signature=signature, places=places)
+
+
+def _frames(places: Sequence[Place]) -> list[str]:
+    """The innermost ones, the way out to Python, and the user's own."""
+    named = _functions(places)
+    python = [place for place in places if not place.native]
+    shown = [*named[:_INNER_FRAMES], *named[_INNER_FRAMES:][-1:], *python[:1]]
+    shown += [place for place in python[1:] if place.owner == USER][:3]
+    return list(dict.fromkeys(map(frame, shown)))

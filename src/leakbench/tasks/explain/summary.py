@@ -1,0 +1,102 @@
+"""The answer in two or three sentences, and what else there is to know."""
+
+from leakbench.results.explanations import Finding
+from leakbench.tasks.explain.facts import MEMORY, ObjectFacts
+from leakbench.tasks.explain.phrases import joined, percent
+from leakbench.text import counted
+from leakbench.trace import Run
+from leakbench.units import format_bytes, format_number
+
+_COUNTED = {"threads": "threads", "processes": "processes", "fds": "descriptors"}
+_COUNTED |= {"references": "references"}
+_SLOWING = 0.6
+_LEAST_ELSEWHERE = 65_536
+
+
+def resource(channels: tuple[str, ...]) -> str:
+    return (
+        {"processes": "threads"}.get(channels[0], channels[0])
+        if channels[0] in _COUNTED
+        else "memory"
+    )
+
+
+def growth(facts: ObjectFacts, channels: tuple[str, ...]) -> str:
+    rate = facts.rate(*channels)
+    if channels[0] in _COUNTED:
+        return f"{format_number(rate)} {_COUNTED[channels[0]]} a step"
+    return f"{format_bytes(rate)}{' of address space' * (channels != MEMORY)} a step"
+
+
+def summary(
+    findings: list[Finding], facts: ObjectFacts, channels: tuple[str, ...], run: Run
+) -> str:
+    if not findings:
+        return _nothing(facts, channels, run)
+    first, *others = findings
+    text = f"That accounts for {percent(first.share)} of the growth of {growth(facts, channels)}"
+    if first.test:
+        text += f", {first.test}" if first.test.startswith("but") else f"; {first.test}"
+    if others:
+        rest = percent(sum(one.share for one in others))
+        text += f"; another {rest} has {counted(len(others), 'other cause')}"
+    return f"{first.text} {text}."
+
+
+def _nothing(facts: ObjectFacts, channels: tuple[str, ...], run: Run) -> str:
+    steps = counted(facts.steps, "step")
+    if closed := _closed(facts):
+        return f"{closed} Nothing accounts for the growth of {growth(facts, channels)}."
+    if facts.rate(*channels):
+        return (
+            f"Nothing that was found accounts for the growth of {growth(facts, channels)}, measured"
+            f" over {steps}. No Python object, native stack or line of yours gains a fair share of"
+            " it; a longer --budget may find one."
+        )
+    if elsewhere := _elsewhere(run):
+        return f"{elsewhere[0]} Nothing in the workload's own memory accounts for that."
+    return (
+        f"No lasting growth showed in {steps}, so nothing accounts for any. That does not rule out"
+        " a slow or late leak: ask `leakbench check`, or give a longer --budget."
+    )
+
+
+def _closed(facts: ObjectFacts) -> str:
+    rises = [one for one in facts.rises if one.process in facts.closed]
+    if sum(one.early + one.late for one in rises) / facts.steps <= facts.rate(*MEMORY) / 5:
+        return ""
+    command, why = facts.closed[max(rises, key=lambda one: one.late).process]
+    return f"The child process `{command}` grows, and cannot be looked into: {why}."
+
+
+def _elsewhere(run: Run) -> list[str]:
+    """What only the harness sees."""
+    before, after = run.samples[-2:]
+    steps = after.counters["steps"] - before.counters["steps"]
+    places = {
+        "GPU memory": (before.gpu or before.device, after.gpu or after.device),
+        "Closed files under /dev/shm": (before.shm, after.shm),
+    }
+    return [
+        f"{name} grew by {format_bytes((then - (first or 0)) / steps)} a step."
+        for name, (first, then) in places.items()
+        if then is not None and then - (first or 0) >= max(_LEAST_ELSEWHERE, steps)
+    ]
+
+
+def notes(facts: ObjectFacts, channels: tuple[str, ...], run: Run) -> list[str]:
+    found = []
+    others = [growth(facts, (one,)) for one in _COUNTED if facts.rate(one) and one not in channels]
+    if others:
+        found.append(f"{joined(others)} stay behind too.")
+    if facts.rate(*channels):
+        found += [*filter(None, [_closed(facts)]), *_elsewhere(run)]
+    rises = [rise for rise in facts.rises if rise.channel in channels]
+    early = sum(rise.early for rise in rises) / facts.early
+    late = sum(rise.late for rise in rises) / facts.late
+    if late < _SLOWING * early:
+        found.append(
+            f"The growth slowed to {percent(late / early)} of its earlier pace, so this may be a"
+            " cache that is filling."
+        )
+    return found
