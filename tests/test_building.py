@@ -157,12 +157,13 @@ def test_a_change_that_newer_tools_make_is_not_blamed_on_a_commit(project, index
     old = library.commit("Generate", generated("generator"))
     library.day = "2022-09-01"
     bystander = library.commit("Mend a typo")
-    fix = library.commit("Require the new generator", generated("generator>=2"))
+    fix = library.commit("Require the new generator (#7)", generated("generator>=2"))
 
     def bisect(new, *more, code=0):
         arguments = ["toy@2.7.0", f"{old}..{new}", "--repo=library", *more]
         return project.json("bisect", *arguments, code=code)
 
+    project.edit("case.toml", "steps =", 'fixed_by = "https://git.example/pull/7"\nsteps =')
     found = bisect(fix, "--record")
     assert (found["first_changed"], found["tools_changed"]) == (fix, ["generator"])
     assert (found["first_search"]["version"], found["first_search"]["held"]) == (
@@ -171,6 +172,7 @@ def test_a_change_that_newer_tools_make_is_not_blamed_on_a_commit(project, index
     )
     (recorded,) = project.json("show", "toy")["cases"][0]["commits"]
     assert (recorded["commit"], recorded["change"]) == (fix, "fixed")
+    assert recorded["link"] == "https://git.example/pull/7"
     assert str(library.folder) not in (project.case / "locks/commits.json").read_text()
 
     found = bisect(bystander, code=3)

@@ -1,5 +1,6 @@
 """The commits that brought or fixed a case's problem: measured ones, and else those it cites."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -46,8 +47,14 @@ def _measured(track: Track, change: Change, link: str) -> list[Culprit]:
             subject=cell.pin.subject,
             unanswered=span.unmeasured,
             machines=track.machines,
-            link=link if f"/{name}" in link else None,
+            link=link if _leads_to(link, name, cell.pin.subject or "") else None,
         )
         for name, span in ends
         if name and (cell := track.cell(name))
     ]
+
+
+def _leads_to(link: str, commit: str, subject: str) -> bool:
+    """To the commit itself, or to the pull request that was squashed into it."""
+    squashed = re.search(r"\(#(\d+)\)$", subject)
+    return f"/{commit}" in link or bool(squashed and link.endswith(f"/pull/{squashed[1]}"))
