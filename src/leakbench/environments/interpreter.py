@@ -17,9 +17,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from leakbench.catalog.lock import Request, digest, read_lock, write_lock
 from leakbench.environments.build import environment
 from leakbench.environments.bytecode import compile_sources
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, DamagedDownload
+from leakbench.environments.named_releases import look_up
 from leakbench.environments.pypi import run_uv
+from leakbench.environments.releases import source_only_release, source_wheel
 from leakbench.environments.resolve import resolve
+from leakbench.environments.resolver_requests import exact_pin
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import SILENT, Progress
@@ -64,7 +67,30 @@ class Interpreter:
                 raise LeakbenchError(f"--python {python}: {FREE_THREADED}")
             else:
                 base = _located(python)
-            yield stack.enter_context(_layered(base, wanted, cache, progress)) if wanted else base
+            if not wanted:
+                yield base
+                return
+            named = look_up(wanted, _minor(python, base), cache)
+            if python is None and named.other_python:
+                progress.say(f"using Python {named.other_python}, for which there are wheels")
+                base = stack.enter_context(_fetched(named.other_python, cache, progress))
+                named = look_up(wanted, named.other_python, cache)
+            # A wheel file has no date, and may need anything up to today's.
+            days = [] if any(text.startswith("/") for text in wanted) else named.days
+            tried = [self.as_of] if self.as_of else [*days, None]
+            for text in named.from_source:
+                if release := source_only_release(text):
+                    wheel = stack.enter_context(source_wheel(release, base, cache, progress))
+                    wanted[wanted.index(text)] = str(wheel)
+            yield stack.enter_context(_layered(base, wanted, tried, cache, progress))
+
+
+def _minor(python: str | None, base: Path) -> str:
+    """Such as "3.12"."""
+    if python is None:
+        return f"3.{sys.version_info.minor}"
+    version = _VERSION.fullmatch(python)
+    return f"3.{version[2] if version else _describe(base)[0][1]}"
 
 
 def _requirement(text: str) -> str:
@@ -132,15 +158,38 @@ def _fetched(version: str, cache: Cache, progress: Progress) -> Iterator[Path]:
 
 @contextmanager
 def _layered(
-    base: Path, requirements: Sequence[str], cache: Cache, progress: Progress
+    base: Path,
+    requirements: Sequence[str],
+    days: Sequence[datetime.date | None],
+    cache: Cache,
+    progress: Progress,
 ) -> Iterator[Path]:
-    def build(folder: Path) -> None:
+    """As of the first of `days` on which the requirements resolve; None is today."""
+
+    def install(folder: Path, day: datetime.date | None) -> None:
         names = ", ".join(requirements)
-        progress.say(f"installing {names}")
+        command = ["pip", "install", "--python=bin/python", "--link-mode=hardlink"]
+        if day:
+            command.append(f"--exclude-newer={day}T23:59:59Z")
+            # Sources of that day would be built with today's compiler, where a later day has wheels.
+            command += ["--only-binary=:all:"] * (day != days[-1])
+            for name, _ in filter(None, map(exact_pin, requirements)):
+                command.append(f"--exclude-newer-package={name}=9999-01-01T00:00:00Z")
+        run_uv([*command, *requirements], folder, cache, progress, f"installing {names}")
+        if day:
+            progress.say(f"the other packages are those of {day}; --as-of chooses another day")
+
+    def build(folder: Path) -> None:
+        progress.say(f"installing {', '.join(requirements)}")
         create = ["venv", "--quiet", "--no-project", "--allow-existing", f"--python={base}", "."]
         run_uv(create, folder, cache, progress, "making a virtual environment")
-        install = ["pip", "install", "--python=bin/python", "--link-mode=hardlink", *requirements]
-        run_uv(install, folder, cache, progress, f"installing {names}")
+        for day in days:
+            try:
+                install(folder, day)
+                break
+            except BuildError as error:
+                if day == days[-1] or isinstance(error, DamagedDownload):
+                    raise
         compile_sources(folder)
         lines = [f"import site; site.addsitedir({path!a})\n" for path in _describe(base)[1]]
         packages = next(folder.glob("lib/*/site-packages"))
@@ -148,5 +197,7 @@ def _layered(
 
     files = [base, *(Path(text) for text in requirements if text.startswith("/"))]
     stamps = [(str(path), path.stat().st_mtime_ns) for path in files]
-    with cache.built(f"with-{digest([stamps, sorted(requirements)])}", build, progress) as folder:
+    with cache.built(
+        f"with-{digest([stamps, sorted(requirements), days])}", build, progress
+    ) as folder:
         yield folder / "bin/python"

@@ -108,6 +108,11 @@ def python_of_the_day(day: datetime.date) -> str:
     return next((one for one in reversed(pythons) if _settled(one) <= day), pythons[0])
 
 
+def days_to_try(since: datetime.date, python: str) -> list[datetime.date]:
+    """For a release that has had a wheel for `python` since that day."""
+    return list(filter(None, _dates(since, python, None, hold=False)))
+
+
 def _parse(text: str) -> Requirement:
     try:
         return Requirement(text)
