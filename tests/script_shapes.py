@@ -81,6 +81,14 @@ for row in rows:  # step
 for row in rows[:20]:
     print(row)
 """,
+    "builds its input, and takes it by index": """
+rows = []
+for seed in range(3000):
+    rows.append(lib.other())
+for n in range(50):  # step
+    row = rows[n]
+    lib.work(row)
+""",
     "writes a file first": """
 import tempfile
 with tempfile.NamedTemporaryFile("w") as file:

@@ -9,6 +9,7 @@ from support import BIN
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import BuildError
+from leakbench.measuring.workload import Workload
 from leakbench.tasks.bisect.isolation import isolated
 
 QUICK = "--budget=3"
@@ -151,7 +152,7 @@ def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
         "            return importlib.util.spec_from_file_location(name, '/checkout/lib.py')\n"
         "sys.meta_path.insert(0, Editable)\n"
     )
-    launch = isolated(BIN / "python", tmp_path / "workload.py", "lib", tmp_path, Cache())
+    launch = isolated(BIN / "python", Workload(tmp_path / "workload.py"), "lib", tmp_path, Cache())
     with pytest.raises(BuildError, match="would be imported from /checkout"), launch:
         pass
 

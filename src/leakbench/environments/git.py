@@ -12,6 +12,7 @@ from pathlib import Path
 from leakbench.catalog.commits import Commit, is_url
 from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
+from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError, LeakbenchError, unknown
 from leakbench.files import locked
 from leakbench.processes.supervised import run_tool
@@ -79,6 +80,18 @@ class Repository:
 
     def tags(self, commit: str) -> list[str]:
         return self._ask(["tag", "--points-at", commit]).split()
+
+    def release_commit(self, package: str, version: str) -> str:
+        """By its tag, such as v1.2, 1.2.0, name-1.2 or rel_1_2."""
+        name = re.sub(r"[-_.]+", "[-_.]?", package)
+        before = rf"(?i)^(({name}|python|py|release|rel|version)[-_/@ ]?)*v?\.?(?=\d)"
+        for tag in self._ask(["tag"]).split():
+            if same_version(re.sub(before, "", tag).replace("_", "."), version):
+                return self.commit(f"refs/tags/{tag}").hash
+        raise LeakbenchError(f"the repository has no tag for {version}.")
+
+    def merge_base(self, one: str, other: str) -> str:
+        return self._ask(["merge-base", one, other]).strip()
 
     def files(self, commit: str) -> list[str]:
         return self._ask(["ls-tree", "-r", "-z", "--name-only", commit]).split("\0")

@@ -171,7 +171,7 @@ def _layered(
         command = ["pip", "install", "--python=bin/python", "--link-mode=hardlink"]
         if day:
             command.append(f"--exclude-newer={day}T23:59:59Z")
-            # Sources of that day would be built with today's compiler, where a later day has wheels.
+            # Old sources seldom build today, and a later day may have wheels.
             command += ["--only-binary=:all:"] * (day != days[-1])
             for name, _ in filter(None, map(exact_pin, requirements)):
                 command.append(f"--exclude-newer-package={name}=9999-01-01T00:00:00Z")

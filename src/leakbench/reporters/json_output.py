@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from leakbench import wording
 from leakbench.results.account import Account, Cell, Track
 from leakbench.results.culprits import culprits
+from leakbench.tasks.triage.request import Triage
 
 FORMAT = 1
 
@@ -24,6 +25,23 @@ def encode(content: msgspec.Struct | dict[str, Any]) -> bytes:
 
 def show(accounts: Iterable[Account]) -> dict[str, Any]:
     return {"cases": list(map(_case, accounts))}
+
+
+def triage(found: Triage, comment: str) -> dict[str, Any]:
+    account = found.account
+    return {
+        "case": account.case.name if account else None,
+        **(_ranges(account.reported) if account else {"affected": []}),
+        "commits": culprits(account) if account else [],
+        "explanation": found.explanation,
+        "not_established": found.doubts,
+        "checked": [{"version": one.release.version, **asdict(one.outcome)} for one in found.looks],
+        "releases": [
+            {"version": one.release.version, "reproduced": one.reproduced, "result": one.text}
+            for one in found.measured
+        ],
+        "comment": comment,
+    }
 
 
 def _case(account: Account) -> dict[str, Any]:

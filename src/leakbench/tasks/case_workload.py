@@ -46,10 +46,12 @@ def case_workload(workload: Workload, package: str) -> CaseWorkload:
     own = "script.py" if Path("workload.py") in files else "workload.py"
     script = None
     if workload.script:
-        line: int | str | None = workload.script.line
-        if isinstance(line, str) and line.isdigit():  # prose came before the code
-            line = int(line) - (len(text) - len(text.lstrip("\n")))
-        script = ScriptTable(line=line, args=args)
+        prose = len(text) - len(text.lstrip("\n"))  # the lines before the code
+        line, outer = (
+            int(place) - prose if place and place.isdigit() else place
+            for place in (workload.script.line, workload.script.outer)
+        )
+        script = ScriptTable(line=line, outer=outer, args=args)
     return CaseWorkload(own, files | {Path(own): code.encode()}, script, _summary(code))
 
 

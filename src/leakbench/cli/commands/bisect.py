@@ -1,3 +1,4 @@
+import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,10 +24,13 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 @click.command(epilog=_EXAMPLES)
 @click.argument("workload", metavar="FILE|CASE[@PIN]")
 @click.argument("between", metavar="OLD..NEW")
+@workload_options.arguments
 @click.option("--package", metavar="NAME", help="Search this package's published releases.")
 @click.option("--repo", metavar="PATH_OR_URL", help="Search this git repository's commits.")
+@workload_options.line
 @workload_options.python
 @workload_options.requirements
+@workload_options.as_of
 @workload_options.budget
 @workload_options.max_memory
 @click.option("--fresh", is_flag=True, help="Measure again what an earlier bisection measured.")
@@ -39,10 +43,13 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 def command(
     workload: str,
     between: str,
+    arguments: tuple[str, ...],
     package: str | None,
     repo: str | None,
+    line: str | None,
     python: str | None,
     requirements: tuple[str, ...],
+    as_of: datetime.date | None,
     budget: float,
     max_memory: int,
     fresh: bool,
@@ -57,6 +64,7 @@ def command(
     command goes on where it stopped.
     """
     from leakbench.environments.interpreter import Interpreter
+    from leakbench.measuring.validation import workload_of
     from leakbench.reporters import bisections
     from leakbench.reporters.markdown.bisect import bisection_comment
     from leakbench.reporters.terminal import console
@@ -69,10 +77,12 @@ def command(
     if options.names_a_file(workload):
         if record:
             raise click.UsageError("--record needs a case; `leakbench new` makes one of a file.")
-        target = start.of_file(
-            Path(workload), Interpreter(python, requirements), budget, max_memory, build
-        )
-    elif python or requirements:
+        own = workload_of(Path(workload), line, arguments, same_python=python is None)
+        interpreter = Interpreter(python, requirements, as_of)
+        target = start.of_file(own, interpreter, budget, max_memory, build)
+    elif line or arguments:
+        raise click.UsageError("a case has its line and arguments in case.toml.")
+    elif python or requirements or as_of:
         raise click.UsageError("a case brings its own Python and packages; choose with CASE@PIN.")
     else:
         caps = _given("budget", budget), int(_given("max_memory", max_memory))

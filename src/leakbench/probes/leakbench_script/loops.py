@@ -66,7 +66,9 @@ class Facts:
             loads = isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load)
             if loads and node not in inside and program.variable(node) in filled:
                 statement = next(one for one in program.around(node) if isinstance(one, ast.stmt))
-                used = isinstance(statement, ast.Return) or self._readings.works(statement)
+                used = isinstance(statement, (ast.Return, ast.Assign)) or self._readings.works(
+                    statement
+                )
                 if used and program.dotted(program.parents[node]) != "len":
                     return True
         return False

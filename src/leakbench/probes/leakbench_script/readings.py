@@ -183,7 +183,8 @@ class Readings:
         if isinstance(node, ast.Call):
             return self._call_works(node, seen)
         # An operator, an item or a property of the library's objects can leak as a call can.
-        if isinstance(node, (ast.BinOp, ast.Subscript, ast.Attribute)) and self.kind(node) == DATA:
+        operates = isinstance(node, (ast.BinOp, ast.Subscript, ast.Attribute))
+        if operates and self.kind(node) & ~COUNT == DATA:
             return not isinstance(getattr(node, "ctx", None), ast.Del)
         if isinstance(node, ast.AugAssign) and self.kind(node.target) & DATA:
             return True

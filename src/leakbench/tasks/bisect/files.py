@@ -25,6 +25,7 @@ from leakbench.environments.source_tree import is_compiled
 from leakbench.environments.wheel_build import Built
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.measuring.runtimes.python import Python
+from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.bisect.compare import Answer, growth_answer
@@ -38,7 +39,7 @@ from leakbench.trace import Run
 class FileTarget:
     def __init__(
         self,
-        file: Path,
+        workload: Workload,
         span: Span,
         journal: Journal,
         interpreter: Interpreter,
@@ -46,7 +47,8 @@ class FileTarget:
         max_memory: int,
         build: Build,
     ) -> None:
-        self._file, self._span, self._journal = file.absolute(), span, journal
+        self._workload, self._span, self._journal = workload, span, journal
+        self._file, self._as_of = workload.file.absolute(), interpreter.as_of
         self._python, self._requirements = interpreter.python, interpreter.requirements
         self._build, self.note = build, ""
         self._budget, self._max_memory = budget, max_memory
@@ -70,6 +72,8 @@ class FileTarget:
         words = set(re.findall(r"\w+", self._file.read_text(errors="replace")))
         variables = {name: os.environ[name] for name in (words & os.environ.keys()) - {"_"}}
         key: list[object] = [str(self._file), variables, self._budget, Python.probe_version]
+        script = self._workload.script
+        key += [self._as_of, script and [script.args, script.line, script.outer]]
         if isinstance(span, Releases) and not self._own:
             lock = self._lock(span, version, progress)
             package = span.releases[version].package
@@ -87,6 +91,7 @@ class FileTarget:
             key += [name, version, str(python), self._requirements, self._build, self._dated]
         attempt = self._journal.attempt(key, run, inputs)
         self.package = attempt.package or self.package  # a commit's is known only once built
+        self._workload = self._workload.stepped_as(attempt.run)  # the same loop at every version
         return attempt
 
     def judge(self, run: Run) -> tuple[Answer | None, str]:
@@ -129,7 +134,9 @@ class FileTarget:
     def _dependencies(self, wheel: Path, python: Path, progress: Progress) -> list[str]:
         """A compiled commit's, as of NEW's date. Empty if they do not resolve: the newest then."""
         if self._dated:
-            request = Request(pypi=[wheel.as_uri(), *self._named()], as_of=self._dated)
+            request = Request(
+                pypi=[wheel.as_uri(), *self._named()], as_of=self._as_of or self._dated
+            )
             with suppress(BuildError):
                 solved = pypi.solve(request, python, {}, {}, self._journal.cache, progress)
                 files = (Path(text).name for text in self._requirements if text.endswith(".whl"))
@@ -142,7 +149,7 @@ class FileTarget:
         like = None if version == span.old else self._lock(span, span.old, progress)
         release = span.releases[version]
         return self._journal.lock(
-            release, like, progress, self._python, self._requirements, self._build
+            release, like, progress, self._python, self._requirements, self._build, self._as_of
         )
 
     def _run_locked(self, lock: Lock, package: str, progress: Progress) -> Attempt:
@@ -175,14 +182,14 @@ class FileTarget:
             else:
                 added += [wanted, *self._dependencies(Path(wanted), base, progress)]
             python = stack.enter_context(
-                Interpreter(self._python, added).executable(cache, progress)
+                Interpreter(self._python, added, self._as_of).executable(cache, progress)
             )
             run = self._check(python, package, alone, progress)
             return _attempt(run, package_versions(python), package)
 
     def _check(self, python: Path, package: str, alone: Path | None, progress: Progress) -> Run:
         cache = self._journal.cache
-        with isolated(python, self._file, package, alone, cache) as workload:
+        with isolated(python, self._workload, package, alone, cache) as workload:
             return check_run(python, workload, self._budget, self._max_memory, cache, progress)
 
 

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -27,7 +28,7 @@ for name in sys.argv[1:]:
 
 @contextmanager
 def isolated(
-    python: Path, workload: Path, package: str, alone: Path | None, cache: Cache
+    python: Path, workload: Workload, package: str, alone: Path | None, cache: Cache
 ) -> Iterator[Workload]:
     """`alone` is the folder with `package`, if it is not installed in `python`."""
     names = _top_level(alone or _site_packages(python)[0], package)
@@ -39,13 +40,15 @@ def isolated(
         folder = Path(name)
         check: list[str | Path] = [python, "-c", _CHECK_ORIGINS, *names]
         run_tool(check, {**os.environ, **env}, folder, what=f"isolating {package}")
-        siblings = list(workload.parent.iterdir())
+        file = workload.file.absolute()
+        siblings = list(file.parent.iterdir())
         # The workload's folder leads sys.path, so it runs from a twin that lacks the package.
-        if hidden := {path for path in siblings if _module(path.name) in names} - {workload}:
+        if hidden := {path for path in siblings if _module(path.name) in names} - {file}:
             for path in set(siblings) - hidden:
                 (folder / path.name).symlink_to(path)
-            workload = folder / workload.name
-        yield Workload(workload, env=env)
+            file = folder / file.name
+        script = workload.script and replace(workload.script, file=file)
+        yield replace(workload, file=file, script=script, env={**workload.env, **env})
 
 
 def package_versions(python: Path) -> dict[str, str]:
@@ -57,7 +60,7 @@ def local_inputs(workload: Path) -> list[Path]:
     """The workload, and what it or its helpers name in its folder: modules, packages and data."""
     found = [workload]
     for file in found:
-        if file.suffix != ".py":
+        if file.suffix != ".py" and file != workload:
             continue
         words = set(re.findall(r"\w+", file.read_text(errors="replace")))
         for path in workload.parent.iterdir():

@@ -1,5 +1,6 @@
 """What earlier bisections measured and resolved, kept in the cache and never among the results."""
 
+import datetime
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -65,10 +66,11 @@ class Journal:
         python: str | None = None,
         requirements: Sequence[str] = (),
         build: Build | None = None,
+        as_of: datetime.date | None = None,
     ) -> Lock:
         """Raises BuildError."""
         key = [release.package, release.version, like, python, requirements, build or Build()]
-        path = self._path(key, ".toml")
+        path = self._path([key, as_of], ".toml")
         if not path.exists():
             progress.say("resolving")
             lock = lock_release(
@@ -78,6 +80,7 @@ class Journal:
                 python=python,
                 like=like,
                 build=build,
+                as_of=as_of,
                 progress=progress,
             )
             write_lock(path, lock)

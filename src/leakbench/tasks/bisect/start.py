@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from leakbench.catalog import Catalog
 from leakbench.catalog.lock import Build
@@ -10,7 +9,7 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.git import open_repository
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import LeakbenchError
-from leakbench.measuring.validation import validate_workload
+from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import build_tools, released
 from leakbench.tasks.bisect.bisection import Bisection, bisect
@@ -24,11 +23,14 @@ MakeTarget = Callable[[Span, Journal], CaseTarget | FileTarget]
 
 
 def of_file(
-    file: Path, interpreter: Interpreter, budget: float, max_memory: int, build: Build | None = None
+    workload: Workload,
+    interpreter: Interpreter,
+    budget: float,
+    max_memory: int,
+    build: Build | None = None,
 ) -> MakeTarget:
-    validate_workload(file, same_python=interpreter.python is None)
     return lambda span, journal: FileTarget(
-        file, span, journal, interpreter, budget, max_memory, build or Build()
+        workload, span, journal, interpreter, budget, max_memory, build or Build()
     )
 
 

@@ -1,0 +1,1 @@
+"""`leakbench triage`: from a report's script to a measured case."""

@@ -1,0 +1,60 @@
+"""What triage is asked, and what it answers."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from leakbench.catalog.lock import Build, Lock
+from leakbench.environments.releases import Release
+from leakbench.measuring.workload import Workload
+from leakbench.results.account import Account
+from leakbench.results.explanations import Explanation
+from leakbench.results.outcome import Outcome
+from leakbench.trace import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    workload: Workload
+    package: str
+    version: str | None
+    name: str
+    report: str
+    repo: str | None
+    python: str | None
+    requirements: Sequence[str]
+    as_of: datetime.date | None
+    build: Build
+    budget: float
+    max_memory: int
+
+
+@dataclass(frozen=True)
+class Look:
+    """One release, run as `check` would run it."""
+
+    release: Release
+    lock: Lock | None
+    run: Run
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One release, run as the case."""
+
+    release: Release
+    lock: Lock | None
+    run: Run
+    reproduced: bool | None
+    text: str
+
+
+@dataclass
+class Triage:
+    package: str
+    looks: list[Look]  # until one grew
+    account: Account | None = None  # of the case, if there is one
+    measured: list[Measured] = field(default_factory=list)  # oldest first
+    explanation: Explanation | None = None
+    doubts: list[str] = field(default_factory=list)  # what could not be established, in sentences

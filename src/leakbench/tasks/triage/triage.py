@@ -1,0 +1,222 @@
+"""The stages of a triage, in order. Each measurement is journalled, so a second run resumes."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from leakbench import host, wording
+from leakbench.catalog import REPORTED, Case, Pin
+from leakbench.catalog.lock import moved, write_lock
+from leakbench.environments.cache import Cache
+from leakbench.environments.git import open_repository
+from leakbench.environments.releases import Release, list_releases
+from leakbench.errors import LeakbenchError, NoAnswer
+from leakbench.files import write_atomic
+from leakbench.progress import Progress
+from leakbench.results.account import account_of
+from leakbench.results.explanations import load_explanation
+from leakbench.results.machine import machine_name
+from leakbench.results.outcome import outcome_of
+from leakbench.results.store import Store
+from leakbench.tasks import case_folders, new
+from leakbench.tasks.bisect.journal import Journal
+from leakbench.tasks.case_workload import case_workload
+from leakbench.tasks.explain.targets import explain_pin
+from leakbench.tasks.run.pins import record, trace_of
+from leakbench.tasks.triage import calibration, search
+from leakbench.tasks.triage.commits import record_commit
+from leakbench.tasks.triage.confirm import check_at, confirm
+from leakbench.tasks.triage.request import Look, Measured, Request, Triage
+from leakbench.tasks.triage.versions import Versions
+from leakbench.tasks.triage.write_up import set_keys, write_up
+from leakbench.text import counted, sentence
+
+
+def triage(request: Request, progress: Progress) -> Triage:
+    host.require_supported()
+    begun = _begun_earlier(request)
+    journal, store = Journal(Cache(), fresh=False), Store.at()
+    store.check_writable(machine_name(), begun.pins if begun else [])
+    with journal.cache.in_use():
+        repository = request.repo and open_repository(request.repo, journal.cache, progress)
+        releases = list_releases(request.package)
+        looks, request = confirm(request, releases, journal, progress)
+        found, reported = Triage(request.package, looks), looks[-1]
+        if not (reported.outcome.grows and reported.lock):
+            return found
+        request = replace(request, workload=request.workload.stepped_as(reported.run))
+        versions = Versions(reported.lock, request, journal, progress)
+        try:
+            case = begun or _new_case(request, reported, versions)
+        except NoAnswer as error:
+            found.doubts.append(str(error))
+            return found
+        ordered = [r for r in releases if not r.prerelease or r == reported.release]
+        case, found.measured = _search(case, ordered, reported, versions)
+        if steps := _steps_to_fill_a_cache(found, request, journal, progress):
+            progress.say(
+                f"the newest release levels off later; measuring again with {steps:,} steps"
+            )
+            case, found.measured = _search(set_keys(case, steps=steps), ordered, reported, versions)
+        case = _keep_pins(case, found.measured, reported.release, versions, store)
+        found.doubts += _doubts(found, ordered)
+        _explain(found, case.pin(_pin_name(case, reported.release)), request, store, progress)
+        for old, later in _boundaries(found.measured) if repository else ():
+            assert repository
+            ends = _pin_name(case, old.release), _pin_name(case, later.release)
+            doubt = record_commit(case.name, *ends, repository, request, progress)
+            found.doubts += filter(None, [doubt])
+    symptom = f"At {reported.release.version}: {wording.verdict(reported.outcome)}."
+    case = write_up(account_of(case, store), found.explanation, sentence(symptom))
+    found.account = account_of(case, store)
+    return found
+
+
+def _begun_earlier(request: Request) -> Case | None:
+    """The case of this name, if it is of this very workload; its settings then stand."""
+    folder = (case_folders.CASES / request.name).absolute()
+    if (folder / "case.toml").is_file():
+        case, own = Case(folder), case_workload(request.workload, request.package)
+        file, same = folder / own.name, canonicalize_name(case.spec.package) == request.package
+        if same and file.is_file() and file.read_bytes() == own.files[Path(own.name)]:
+            return case
+    try:
+        new.check_names(request.name, request.package, request.report)
+    except LeakbenchError as error:
+        raise LeakbenchError(str(error).replace("another name", "another with --name")) from error
+    return None
+
+
+def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
+    """Written only once it reproduces as a case, without the user's folder and variables."""
+    release, outcome = reported.release, reported.outcome
+    where = f"{release.package} {release.version}"
+    if outcome.resource == "gpu":
+        raise NoAnswer("No case was written: a leak of GPU memory needs a `gpu` variant, by hand.")
+    own, problem = (
+        case_workload(request.workload, request.package),
+        calibration.problem_for(outcome, where),
+    )
+    own = replace(own, summary=own.summary or f"Memory keeps growing with {release.package}")
+    for steps in sorted({calibration.steps_for(outcome), max(16, outcome.steps)}):
+        files = new.case_files(request.name, request.package, own, request.report, steps, problem)
+        with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
+            folder = Path(name, request.name)
+            for path, data in files.items():
+                write_atomic(folder / path, data)
+            tried = versions.measure(Case(folder), release)
+        if tried.reproduced:
+            return Case(case_folders.create(request.name, files).absolute())
+    raise NoAnswer(
+        f"No case was written. {where} grows here, but not in a case's empty folder and without"
+        f" your environment variables: {tried.text}"
+    )
+
+
+def _search(
+    case: Case, releases: list[Release], reported: Look, versions: Versions
+) -> tuple[Case, list[Measured]]:
+    usable = [release for release in releases if release.lockable or release == reported.release]
+    measured: dict[int, Measured] = {}
+
+    def leaks(index: int) -> bool | None:
+        measured[index] = versions.measure(case, usable[index], newest=index == len(usable) - 1)
+        return measured[index].reproduced
+
+    search.explore(len(usable), usable.index(reported.release), leaks)
+    return case, [measured[index] for index in sorted(measured)]
+
+
+def _steps_to_fill_a_cache(
+    found: Triage, request: Request, journal: Journal, progress: Progress
+) -> int | None:
+    """A fix often is a bounded cache, which the case's steps may be too few to fill."""
+    newest = found.measured[-1]
+    if not (newest.reproduced and newest.lock) or newest.release == found.looks[-1].release:
+        return None
+    with progress.task(f"{newest.release.package} {newest.release.version}") as own:
+        own.say("following it further")
+        outcome = outcome_of(check_at(newest.lock, request.workload, request, journal, own))
+    if outcome.grows:
+        return None
+    if outcome.grows is False and not outcome.caches and outcome.steps > newest.run.steps:
+        return outcome.steps
+    found.doubts.append(
+        f"{newest.release.version} passes the case's threshold, but a longer check did not confirm"
+        f" a leak there: {wording.verdict(outcome)}."
+    )
+    return None
+
+
+def _boundaries(measured: list[Measured]) -> list[tuple[Measured, Measured]]:
+    answers = dict(enumerate(one.reproduced for one in measured))
+    return [(measured[low], measured[high]) for low, high in search.changes(answers)]
+
+
+def _keep_pins(
+    case: Case, measured: list[Measured], reported: Release, versions: Versions, store: Store
+) -> Case:
+    """Both sides of each change and what lies between; the oldest leak, the report's, the newest."""
+    kept = [next((one for one in measured if one.reproduced), measured[0]), measured[-1]]
+    kept += [one for one in measured if one.release == reported]
+    kept += [one for one in measured if one.reproduced is not None][-1:]
+    for old, later in _boundaries(measured):
+        kept += measured[measured.index(old) : measured.index(later) + 1]
+    variant = case.variants[REPORTED]
+    for one in kept:
+        name = _pin_name(case, one.release)
+        if one.lock and not case.lock_path(name).exists():
+            write_lock(case.lock_path(name), one.lock)
+    case = Case(case.folder)
+    for one in measured:
+        name = _pin_name(case, one.release)
+        if one.lock and case.lock_path(name).exists():
+            pin = case.pin(name)
+            record(store, pin, trace_of(pin, variant, versions.machine, one.run))
+    return case
+
+
+def _pin_name(case: Case, release: Release) -> str:
+    own = (pin.name for pin in case.pins if pin.lock.version == release.version)
+    return next(own, release.version.replace("!", "_"))
+
+
+def _doubts(found: Triage, releases: list[Release]) -> list[str]:
+    measured, doubts = found.measured, []
+    answered = [one for one in measured if one.reproduced is not None]
+    for old, later in _boundaries(measured):
+        pair = f"{old.release.version} and {later.release.version}"
+        between = releases[releases.index(old.release) + 1 : releases.index(later.release)]
+        if between:
+            listed = wording.listed([release.version for release in between])
+            doubts.append(f"The change between {pair} may lie in {listed}, which gave no answer.")
+        if old.lock and later.lock:
+            others = moved(old.lock.versions(), later.lock.versions(), found.package)
+            wheels = {"python", *(wheel.name for wheel in [*old.lock.pypi, *later.lock.pypi])}
+            if listed := ", ".join(str(one) for one in others if one.name in wheels):
+                doubts.append(
+                    f"Other packages differ between {pair}, and may be the cause: {listed}."
+                )
+    if answered and answered[0].reproduced and (older := releases.index(answered[0].release)):
+        doubts.append(
+            f"Where it starts: {answered[0].release.version} leaks, and none of the"
+            f" {counted(older, 'release')} before it could be measured."
+        )
+    if not answered or answered[-1].release != releases[-1]:
+        doubts.append(f"The newest release, {releases[-1].version}, gave no answer.")
+    growing = (one for one in answered if not one.reproduced and outcome_of(one.run).grows)
+    if smaller := [one.release.version for one in growing]:
+        doubts.append(f"Something still grows in {wording.listed(smaller)}, below the threshold.")
+    return doubts
+
+
+def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: Progress) -> None:
+    with progress.task(f"explaining {pin.name}") as own:
+        try:
+            found.explanation = load_explanation(store, machine_name(), pin) or explain_pin(
+                pin, store, None, request.budget, request.max_memory, own
+            )
+        except NoAnswer as error:
+            found.doubts.append(f"The cause: {error}")

@@ -1,0 +1,76 @@
+"""Runs a case at releases that it has no pin for yet."""
+
+from collections.abc import Iterator
+
+from leakbench import wording
+from leakbench.catalog import REPORTED, Case, Pin
+from leakbench.catalog.lock import Lock
+from leakbench.environments.releases import Release
+from leakbench.environments.resolver_requests import same_version
+from leakbench.errors import BuildError
+from leakbench.progress import Progress
+from leakbench.results.freshness import fingerprint
+from leakbench.results.machine import describe_machine, machine_name
+from leakbench.results.measurement import evaluate
+from leakbench.tasks.bisect.journal import Attempt, Journal
+from leakbench.tasks.run.pins import measure, trace_of
+from leakbench.tasks.triage.request import Measured, Request
+from leakbench.trace import Run
+
+
+class Versions:
+    def __init__(
+        self, reported: Lock, request: Request, journal: Journal, progress: Progress
+    ) -> None:
+        self._reported, self._request = reported, request
+        self._journal, self._progress = journal, progress
+        self.machine = describe_machine(machine_name())
+
+    def measure(self, case: Case, release: Release, *, newest: bool = False) -> Measured:
+        with self._progress.task(f"{release.package} {release.version}") as own:
+            tried = []
+            for lock in self._locks(case, release, newest, own):
+                tried.append(self._run(case, release, lock, own))
+                if tried[-1].run.status not in ("crashed", "unbuildable"):
+                    break
+            found = next((one for one in reversed(tried) if one.lock), tried[0])
+            own.say(found.text.partition("\n")[0])
+        return found
+
+    def _locks(
+        self, case: Case, release: Release, newest: bool, progress: Progress
+    ) -> Iterator[Lock | BuildError]:
+        """Like the reported release, so that little else differs; else as of the release's own day.
+
+        The newest is what people install now, so for it the order is the other way round.
+        """
+        request = self._request
+        for lock in [*(pin.lock for pin in case.pins), self._reported]:
+            if same_version(lock.version, release.version):
+                yield lock
+                return
+        ways = [(self._reported, request.python), (None, None)]
+        for like, python in reversed(ways) if newest else ways:
+            wanted = [] if like else request.requirements
+            try:
+                yield self._journal.lock(release, like, progress, python, wanted, request.build)
+            except BuildError as error:
+                yield error
+
+    def _run(
+        self, case: Case, release: Release, lock: Lock | BuildError, progress: Progress
+    ) -> Measured:
+        if isinstance(lock, BuildError):
+            failure = Run(status="unbuildable", reason=str(lock))
+            return Measured(release, None, failure, None, f"{failure.status}: {lock}")
+        pin, variant = Pin(case, release.version, lock), case.variants[REPORTED]
+
+        def attempt() -> Attempt:
+            return Attempt(measure(pin, variant, self.machine, self._journal.cache, progress).run)
+
+        run = self._journal.attempt([fingerprint(pin, variant), self.machine], attempt).run
+        row = evaluate(pin, variant, trace_of(pin, variant, self.machine, run))
+        metric = case.spec.problem.metric
+        figure = wording.metric_text(case, metric, row.metrics[metric] or 0)
+        text = wording.why_no_answer(case, row) or f"{wording.answer(row.reproduced)} ({figure})"
+        return Measured(release, lock, run, row.reproduced, text)
