@@ -1,3 +1,17 @@
-"""Memory-leak reports as reproducible asv benchmarks. The modules are not a public API."""
+"""Memory-leak reports as reproducible asv benchmarks. Only the names in `__all__` are public."""
+
+import importlib
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = ["LeakbenchError", "Result", "check"]
+
+if TYPE_CHECKING:
+    from leakbench.api import LeakbenchError, Result, check
+else:
+
+    def __getattr__(name: str) -> object:
+        """On first use, since pytest imports this package in every run."""
+        if name not in __all__:
+            raise AttributeError(f"module 'leakbench' has no attribute '{name}'")
+        return getattr(importlib.import_module("leakbench.api"), name)

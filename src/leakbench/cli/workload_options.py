@@ -4,8 +4,6 @@ import math
 
 import click
 
-from leakbench.units import parse_size
-
 
 def _seconds(ctx: click.Context, parameter: click.Parameter, value: float) -> float:
     if not 0 < value < math.inf:
@@ -14,10 +12,9 @@ def _seconds(ctx: click.Context, parameter: click.Parameter, value: float) -> fl
 
 
 def _size(ctx: click.Context, parameter: click.Parameter, value: str | None) -> int:
-    from leakbench import host
+    from leakbench.measuring.workload import memory_cap
 
-    host.require_supported()
-    return parse_size(value) if value is not None else min(4 * 10**9, host.available_memory() // 2)
+    return memory_cap(value)
 
 
 python = click.option(

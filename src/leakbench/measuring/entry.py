@@ -168,6 +168,8 @@ def _run(
                 overdue = "a collection outlived the budget"
                 after = session.advance(0, limits.budget, limits.grace, overdue, "collect")
                 collectable = max(0, samples[-1].live - after.live)
+            if workload.script and workload.script.winds_down:
+                session.wind_down(limits.setup)
         except Stopped as stop:
             failure, reason = stop.status, str(stop).replace(str(scratch), "<scratch>")
             # A framework gives its reason for finding no card in its log, not in the error.

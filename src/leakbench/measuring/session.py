@@ -131,6 +131,14 @@ class Session:
             )
         return sample
 
+    def wind_down(self, seconds: float) -> None:
+        """Let a script leave its loop and clean up."""
+        deadline = time.monotonic() + seconds
+        with suppress(BrokenPipeError):
+            os.write(self._commands, b"end\n")
+        while not self._process.ended and time.monotonic() < deadline:
+            self._process.wait(_POLL_SECONDS)
+
     def last_words(self, hung: bool) -> str:
         """End the workload, and give the last lines that it printed, or where it hangs."""
         if hung and not self._process.ended:

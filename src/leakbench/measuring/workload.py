@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from leakbench import host
 from leakbench.catalog import Case, Variant
 from leakbench.measuring.runtimes import runtime_for
 from leakbench.measuring.runtimes.base import Runtime
 from leakbench.measuring.runtimes.python import Python
 from leakbench.trace import Run
+from leakbench.units import parse_size
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Script:
     line: str | None = None
     outer: str | None = None
     settled: bool = False  # its loop has been looked for; no `line` then means that it has none
+    winds_down: bool = (
+        False  # at the end it may leave its loop and clean up, and is not just killed
+    )
 
 
 @dataclass(frozen=True)
@@ -74,3 +79,9 @@ class Limits:
     max_memory: int
     setup: float = 600
     grace: float = 5  # for a step that began within the budget
+
+
+def memory_cap(given: int | str | None) -> int:
+    """In bytes. By default 4 GB, or half of what is free if that is less."""
+    host.require_supported()
+    return min(4 * 10**9, host.available_memory() // 2) if given is None else parse_size(str(given))

@@ -94,7 +94,9 @@ class Probe:
         self.send(event="ready")
         while True:
             line = os.read(self.commands, 256)
-            if not line:
+            if line == b"end\n":
+                script_support().wind_down()
+            if line in (b"", b"end\n"):
                 return
             command = line.replace(b"!", b"").split()  # "!" only ends a batch early
             if command:

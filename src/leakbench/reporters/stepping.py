@@ -18,3 +18,10 @@ def verdict(outcome: Outcome) -> str:
     kept = outcome.script.kept if outcome.script and outcome.grows is not False else []
     own = f"; the script itself keeps more and more in {', '.join(kept)}" if kept else ""
     return wording.verdict(outcome) + own
+
+
+def result(outcome: Outcome) -> str:
+    """A run in one phrase, with its failure if there was no growth before it."""
+    if outcome.status != "ok" and not outcome.grows:
+        return f"{outcome.status}: {outcome.reason}"
+    return f"{outcome.verdict}: {verdict(outcome)}"

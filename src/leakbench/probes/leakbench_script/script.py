@@ -24,6 +24,12 @@ from .variables import Variables
 _OUTER_PASSES = 10
 
 _for_main_thread: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_steppers: list[Stepper] = []
+
+
+def wind_down() -> None:
+    for stepper in _steppers:
+        stepper.let_go()
 
 
 def lend_main_thread() -> NoReturn:
@@ -38,6 +44,7 @@ class Script:
         self._outer: tuple[str, bool] | None = None  # its line, and whether it goes through data
         self._description = self._change(order.get("line"), order.get("outer"))
         self.stepper = Stepper()
+        _steppers.append(self.stepper)
         self.module = execution.main_module(program, self.stepper, order["args"])
         _for_main_thread.put(self._run)
         self.stepper.run(0)

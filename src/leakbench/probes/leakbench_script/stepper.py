@@ -34,7 +34,7 @@ class Stepper(Hooks):
         self._changed = threading.Condition()
         self._tickets: Iterator[bool] = iter(())
         self._asked = self._entries = 0
-        self._beyond = self._start_over = self._finished = False
+        self._beyond = self._start_over = self._finished = self._let_go = False
         self._round = threading.local()
         os.register_at_fork(after_in_child=self._set_free)
 
@@ -56,6 +56,8 @@ class Stepper(Hooks):
                 self._changed.notify_all()
                 while me in self.paused:
                     self._changed.wait()
+                if self._let_go:
+                    raise LetGo
 
     def count_outer(self) -> None:
         self.outer_passes += 1
@@ -124,6 +126,15 @@ class Stepper(Hooks):
         """The main thread has left the script; others may still be in its loop."""
         self._finished = True
 
+    def let_go(self) -> None:
+        """Ends the loop, and waits for the script to end."""
+        with self._changed:
+            self._let_go = True
+            self.paused.clear()
+            self._changed.notify_all()
+        while not self._finished:
+            time.sleep(_POLL_SECONDS)
+
     def run(self, passes: int, stop: Callable[[], bool] = bool) -> int:
         """Lets it make these passes, or fewer once `stop` says so. Raises what the script does."""
         with self._changed:
@@ -160,6 +171,10 @@ class Stepper(Hooks):
                 if made
                 else "the script ended without reaching that line"
             )
+
+
+class LetGo(SystemExit):
+    """Raised in the loop, to leave it."""
 
 
 class ScriptEnded(Exception):

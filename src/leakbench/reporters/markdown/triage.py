@@ -46,7 +46,7 @@ def _without_a_case(triage: Triage) -> list[str]:
     if True in answers:
         return [f"**It keeps growing.** {_at(triage.looks[-1])}"]
     heading = f"No lasting growth with {where}" if answers == {False} else f"No answer for {where}"
-    rows = [(look.release.version, _cell(_result(look))) for look in triage.looks]
+    rows = [(look.release.version, _cell(stepping.result(look.outcome))) for look in triage.looks]
     failures = [look.run.reason for look in triage.looks if look.run.reason]
     return [
         f"**{parts.plain(heading)}.** No case was written, and other releases were not run.",
@@ -62,12 +62,6 @@ def _at(look: Look) -> str:
     notes = " ".join(wording.notes(look.outcome))
     verdict = stepping.verdict(look.outcome)
     return parts.plain(f"At {look.release.version}, on Python {python}: {verdict}. {notes}")
-
-
-def _result(look: Look) -> str:
-    if look.run.status != "ok":
-        return f"{look.run.status}: {look.run.reason}"
-    return f"{look.outcome.verdict}: {stepping.verdict(look.outcome)}"
 
 
 def _cell(text: str) -> str:

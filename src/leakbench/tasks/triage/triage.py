@@ -158,7 +158,7 @@ def _boundaries(measured: list[Measured]) -> list[tuple[Measured, Measured]]:
 def _keep_pins(
     case: Case, measured: list[Measured], reported: Release, versions: Versions, store: Store
 ) -> Case:
-    """Both sides of each change and what lies between; the oldest leak, the report's, the newest."""
+    """Those at each change, the oldest that leaks, the report's and the newest."""
     kept = [next((one for one in measured if one.reproduced), measured[0]), measured[-1]]
     kept += [one for one in measured if one.release == reported]
     kept += [one for one in measured if one.reproduced is not None][-1:]

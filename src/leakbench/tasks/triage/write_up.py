@@ -1,4 +1,4 @@
-"""What triage adds to a case's own files once it has measured. It replaces nothing of the user's."""
+"""What triage adds to a case's own files at the end. It replaces nothing of the user's."""
 
 from typing import Any
 

@@ -1,0 +1,67 @@
+"""Has one marked test measured, and fails it unless it is clean."""
+
+import math
+import sys
+
+import pytest
+
+from leakbench import wording
+from leakbench.errors import LeakbenchError
+from leakbench.measuring.workload import memory_cap
+from leakbench.reporters import stepping
+from leakbench.tasks.check.marked_test import MarkedTest, Tested, check_test
+
+_BUDGET = 10
+
+
+def run_marked(item: pytest.Function, marker: pytest.Mark) -> None:
+    __tracebackhide__ = True
+    given = {"budget": _BUDGET, "max_memory": None, **marker.kwargs}
+    budget = given["budget"]
+    if (
+        marker.args
+        or len(given) > 2
+        or not isinstance(budget, int | float)
+        or not 0 < budget < math.inf
+    ):
+        pytest.fail("no_leak takes budget=SECONDS and max_memory=SIZE only.", pytrace=False)
+    try:
+        tested = check_test(_described(item), budget, memory_cap(given["max_memory"]))
+    except LeakbenchError as error:
+        failure = f"no_leak has no answer: {error}"
+    else:
+        if tested.stopped and tested.stopped.outcome == "skipped":
+            pytest.skip(tested.stopped.text)
+        if tested.outcome.grows is False and not tested.stopped:
+            return
+        failure = _failure(tested, budget)
+    pytest.fail(failure, pytrace=False)
+
+
+def _described(item: pytest.Function) -> MarkedTest:
+    config, plugins = item.config, item.config.pluginmanager
+    arguments = list(map(str, config.invocation_params.args))
+    overriding = ["--capture=no"] + ["--numprocesses=0"] * plugins.has_plugin("xdist")
+    overriding += ["--no-cov"] * plugins.has_plugin("pytest_cov")  # tracing keeps memory
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return MarkedTest(
+        arguments=[*arguments[:end], *overriding, *arguments[end:]],
+        folder=str(config.invocation_params.dir),
+        file=str(item.path),
+        names=[
+            node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item)
+        ],
+        path=list(sys.path),
+    )
+
+
+def _failure(tested: Tested, budget: float) -> str:
+    outcome, stopped = tested.outcome, tested.stopped
+    if stopped and not outcome.grows:
+        again = f", in repetition {stopped.passes:,}; its body must be fit to repeat"
+        return f"the test failed under no_leak{again * (stopped.passes > 1)}:\n\n{stopped.text}"
+    if not outcome.grows:
+        longer = f"\nLook further with no_leak(budget={4 * budget:g})." * (outcome.status == "ok")
+        return f"no_leak has no answer, which is not a pass: {stepping.result(outcome)}{longer}"
+    lines = [f"the test leaks: {wording.verdict(outcome, 'run')}", tested.cause]
+    return "\n".join([*lines, *wording.notes(outcome)])

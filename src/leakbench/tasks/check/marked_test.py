@@ -1,0 +1,68 @@
+"""Checks one pytest test: a second pytest runs it alone, with its body as the step."""
+
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from leakbench.environments.cache import Cache
+from leakbench.errors import NoAnswer
+from leakbench.measuring.runtimes.base import PROBES
+from leakbench.measuring.workload import Script, Workload
+from leakbench.progress import SILENT
+from leakbench.results.outcome import Outcome, outcome_of
+from leakbench.tasks.check.leaks import check_run
+from leakbench.tasks.explain.explain import explain
+from leakbench.tasks.explain.passes import Subject
+
+_DRIVER = PROBES / "leakbench_pytest_driver.py"
+
+
+class MarkedTest(Struct, frozen=True, kw_only=True):
+    """How the driver finds it."""
+
+    arguments: list[str]  # pytest's
+    folder: str
+    file: str
+    names: list[str]  # of its classes, then its own
+    path: list[str]  # sys.path
+
+
+class Stopped(Struct, frozen=True):
+    """The test did not pass by itself."""
+
+    outcome: str
+    text: str
+    passes: int
+
+
+@dataclass(frozen=True)
+class Tested:
+    outcome: Outcome
+    stopped: Stopped | None
+    cause: str = ""
+
+
+def check_test(test: MarkedTest, budget: float, max_memory: int) -> Tested:
+    line = _DRIVER.read_text().splitlines().index("    while True:") + 1
+    python, cache = Path(sys.executable), Cache()
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+        Path(folder, "test.json").write_text(json.dumps(msgspec.to_builtins(test)))
+        script = Script(_DRIVER, [folder], str(line), settled=True, winds_down=True)
+        workload = Workload(_DRIVER, script=script)
+        outcome = outcome_of(check_run(python, workload, budget, max_memory, cache))
+        report = Path(folder, "stopped.json")
+        stopped = (
+            msgspec.json.decode(report.read_bytes(), type=Stopped) if report.exists() else None
+        )
+        if not outcome.grows:
+            return Tested(outcome, stopped)
+        try:
+            cause = explain(Subject(workload, python, budget, max_memory), cache, SILENT).summary
+        except NoAnswer as error:
+            cause = f"The cause was not found: {error}"
+    return Tested(outcome, stopped, cause)
