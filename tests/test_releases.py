@@ -1,12 +1,16 @@
 """Which releases exist, and what the resolver is asked for one."""
 
+import datetime
+import subprocess
 from datetime import date
 
 import pytest
 from package_index import PackageIndex
 
 from leakbench.catalog.lock import Request
+from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import Index, default_index
+from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.releases import list_releases
 from leakbench.environments.resolver_requests import plan, python_of
 from leakbench.errors import BuildError, NoAnswer
@@ -112,3 +116,22 @@ def test_an_index_without_dates_is_not_asked_for_one():
 def test_a_release_without_a_fitting_wheel_says_so(pythons, words):
     with pytest.raises(BuildError, match=words):
         plan("a", "1", pythons, Request(), python="3.12")
+
+
+def test_with_resolves_as_of_the_release_that_it_names(tmp_path, monkeypatch):
+    index = PackageIndex()
+    index.publish("base", "1.0", "2020-01-01", code="print(1)")
+    index.publish("base", "2.0", "2024-01-01", code="print(2)")
+    index.publish("top", "1.0", "2021-01-01", needs=["base"])
+    index.publish("late", "1.0", "2025-01-01")
+    index.publish("needy", "1.0", "2025-01-01", needs=["base>1"])
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+
+    def base(*requirements, as_of=None):
+        with Interpreter(None, requirements, as_of).executable(Cache(tmp_path)) as python:
+            return int(subprocess.check_output([python, "-c", "import base"]))
+
+    assert base("late==1.0", "top==1.0") == 1
+    assert base("top==1.0", "needy==1.0") == base("top") == 2
+    assert base("top==1.0", as_of=datetime.date(2024, 6, 1)) == 2
+    index.close()
