@@ -100,7 +100,8 @@ def test_a_fixture_is_set_up_once_and_torn_down(ran):
 
 
 def test_the_plugin_loads_nothing_until_it_is_used():
-    ask = "import pytest, sys; a = {*sys.modules}; import leakbench.pytest_plugin; print(*{*sys.modules} - a)"
+    ask = "import pytest; from sys import modules as m; a = {*m}; import leakbench.pytest_plugin"
+    ask += "; print(*{*m} - a)"
     loaded = subprocess.check_output([sys.executable, "-c", ask], text=True).split()
     assert sorted(loaded) == ["leakbench", "leakbench.pytest_plugin"]
 

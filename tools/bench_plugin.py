@@ -14,9 +14,7 @@ def main() -> None:
             21, lambda: timed(pytest, folder), lambda: timed([*pytest, "-pno:leakbench"], folder)
         )
     added = 1000 * (loaded - blocked)
-    print(
-        f"{loaded:.3f} s with it, {blocked:.3f} s without: {loaded / blocked:.2f}x, {added:+.0f} ms"
-    )
+    print(f"{loaded:.3f} s with, {blocked:.3f} s without: {loaded / blocked:.2f}x, {added:+.0f} ms")
 
 
 if __name__ == "__main__":

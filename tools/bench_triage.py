@@ -24,9 +24,7 @@ def main() -> None:
         cold, again = timed(argv, folder, env), timed(argv, folder, env)
         pins = sorted(path.stem for path in folder.glob("cases/*/locks/*.toml"))
     print(f"pins: {', '.join(pins)}")
-    print(
-        f"{cold:.0f} s, {cold / _TARGET_SECONDS:.2f} of the target; {again:.0f} s to run it again"
-    )
+    print(f"{cold:.0f} s, {cold / _TARGET_SECONDS:.2f} of the target; {again:.0f} s the next time")
 
 
 if __name__ == "__main__":

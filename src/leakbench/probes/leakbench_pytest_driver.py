@@ -1,4 +1,4 @@
-"""A script that has pytest run one test, and repeats its body. leakbench steps the loop in `passes`.
+"""A script that has pytest run one test, and repeats its body by the loop in `passes`.
 
 What pytest itself records of a test (logs, warnings, output, patches) is dropped after each pass.
 """

@@ -1,4 +1,4 @@
-"""`@pytest.mark.no_leak`. pytest imports this in every run, so it imports nothing else until used."""
+"""`@pytest.mark.no_leak`. pytest loads this in every run, so it imports nothing until used."""
 
 from functools import partial
 
