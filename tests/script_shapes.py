@@ -67,6 +67,23 @@ while True:  # step
         break
     lib.work()
 """,
+    "a count down from an argument": """
+left = int(sys.argv[1])
+while left > 0:  # step
+    lib.work(bytes(left))
+    left -= 1
+""",
+    "no loop but a generator of keys": """
+def resolve(count):
+    return sum(lib.named(f"key {i}") or 0 for i in range(count))
+
+resolve(3)  # step
+""",
+    "no loop but a pool's": """
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(1) as pool:
+    list(pool.map(lib.work, [b"a"] * 3))  # step
+""",
     "a deadline": """
 end = time.time() + 0.001
 while time.time() < end + 0.05:  # step

@@ -16,6 +16,7 @@ from leakbench.measuring.validation import workload_of
 from leakbench.measuring.workload import Limits
 from leakbench.probes.leakbench_script import sources
 from leakbench.results.outcome import outcome_of
+from leakbench.tasks.check.leaks import check_run
 
 IMPORTS = "import lib, resource, sys, threading, time"
 
@@ -90,6 +91,12 @@ def test_a_loop_that_cannot_go_on_gives_no_answer(folder):
     ended = run(script(folder, "\nrows = iter([b'a'] * 30)\nfor row in rows:\n lib.work(row)"))
     assert outcome_of(ended).grows is None
     assert "ended after 30 passes" in ended.reason
+
+
+def test_a_long_generator_is_judged_by_the_passes_that_it_has(folder):
+    workload = script(folder, "\nrows = iter([b'a'] * 3000)\nfor row in rows:\n lib.work(row)")
+    found = check_run(Path(sys.executable), workload, 30, 10**9, Cache())
+    assert (outcome_of(found).grows, found.steps) == (False, 2999)
 
 
 def test_an_outer_loop_that_was_hardly_run_is_not_called_clean(folder):

@@ -11,10 +11,12 @@ import msgspec
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.runtimes.base import PROBES
 from leakbench.measuring.workload import Script, Workload
-from leakbench.trace import Sample, Stepping
+from leakbench.probes.leakbench_script.stepper import ENDED
+from leakbench.trace import Run, Sample, Stepping
 from leakbench.verdict.series import BYTES
 
 _FIND_LOOP = PROBES / "leakbench_find_loop.py"
+_ENOUGH_PASSES = 1000
 
 
 def order_of(script: Script) -> dict[str, Any]:
@@ -42,6 +44,12 @@ def copy_data(workload: Workload, scratch: Path) -> None:
     if workload.script or workload.on_trial:
         skipped = shutil.ignore_patterns("locks", "*.py", "__pycache__", ".*")
         shutil.copytree(workload.folder, scratch, ignore=skipped, dirs_exist_ok=True)
+
+
+def passes_there_are(run: Run) -> int | None:
+    """If a loop ran through a generator that is long enough to be judged by itself."""
+    ended = (run.reason or "").startswith(ENDED) and run.steps >= _ENOUGH_PASSES
+    return run.steps - 1 if ended and run.script and run.script.code.startswith("for") else None
 
 
 def doubting_repeats(samples: list[Sample], script: Stepping | None) -> list[Sample]:

@@ -76,4 +76,6 @@ def command(
         console.err.print(f"error: {outcome.status}: {outcome.reason}", soft_wrap=True)
         if module := missing_module(outcome.reason):
             console.err.print(f"Add the package that has {module}, with --with NAME.")
+        elif outcome.script and not outcome.script.loop:
+            console.err.print("It has no loop. To repeat another statement, name it with --line.")
     return outcome.exit_code

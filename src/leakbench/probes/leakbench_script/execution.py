@@ -36,7 +36,12 @@ class Hooks:
     def __reduce__(self) -> tuple[Any, ...]:
         """cloudpickle sends a script's functions to workers with their globals, this among them."""
         waits = types.SimpleNamespace(nap=time.sleep, hold=time.sleep, key=str, last_key=str)
-        idle = {"has_room": slice, "watch": nullcontext, "passed": partial(slice, None)}
+        idle = {
+            "has_room": slice,
+            "moved_on": iter,
+            "watch": nullcontext,
+            "passed": partial(slice, None),
+        }
         return partial(types.SimpleNamespace, waits=waits, **idle), ()
 
 

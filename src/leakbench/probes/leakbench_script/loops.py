@@ -6,7 +6,7 @@ import ast
 import re
 
 from .program import Loop, Variable, arguments, in_order, last_name, running
-from .readings import ADDING, CLOCK, COUNT, DATA, MEMORY, Readings
+from .readings import ADDING, CLOCK, COUNT, MEMORY, Readings
 
 _ENDLESS = ("itertools.count", "itertools.cycle")
 _WRITING = re.compile(
@@ -106,17 +106,29 @@ class Facts:
 
     def is_limit(self, test: ast.expr) -> bool:
         """Whether `test` only counts passes or watches the clock or memory."""
-        kind = self._readings.kind(test)
-        periodic = any(isinstance(node, ast.Mod) for node in ast.walk(test))
-        return bool(kind & (COUNT | CLOCK | MEMORY)) and not kind & DATA and not periodic
+        if any(isinstance(node, ast.Mod) for node in ast.walk(test)):
+            return False
+        sides = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
+        counters = {self._program.variable(node.target) for node in self._counting}
+        return any(
+            (isinstance(side, ast.Name) and self._program.variable(side) in counters)
+            or self._readings.kind(side) in (COUNT, CLOCK, MEMORY)
+            for side in sides
+        )
+
+    @property
+    def _counting(self) -> list[ast.AugAssign]:
+        """Such as `n += 1`."""
+        changes = (node for node in running(self.loop) if isinstance(node, ast.AugAssign))
+        return [node for node in changes if type(getattr(node.value, "value", None)) is int]
 
     @property
     def counter(self) -> set[Variable | None]:
         """The loop's variables, and those that are computed from them alone."""
         program, loop = self._program, self.loop
+        own: list[ast.expr]
         if isinstance(loop, ast.While):
-            stepped = (n.target for n in running(loop) if isinstance(n, ast.AugAssign))
-            own = [target for target in stepped if self._readings.kind(target) == COUNT]
+            own = [node.target for node in self._counting]
         else:
             own = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         found = set(map(program.variable, own))
@@ -145,6 +157,8 @@ class Facts:
     def can_count_on(self) -> bool:
         """Past its end an index would give empty slices, and `if i < 100` would skip the work."""
         counter, readings = self.counter, self._readings
+        if any(isinstance(node.op, ast.Sub) for node in self._counting):
+            return False
         for node in self.reached:
             indexes = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
             part: ast.AST | None = getattr(node, "slice", None) if indexes else None

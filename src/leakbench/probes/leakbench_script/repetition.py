@@ -6,7 +6,7 @@ import ast
 import re
 
 from .choice import CannotTell
-from .program import FUNCTIONS, Function, running
+from .program import FUNCTIONS, Function, last_name, running
 from .readings import Readings
 
 # Done twice these fail, or add to a list that the process keeps.
@@ -14,6 +14,7 @@ _ONCE = re.compile(
     r"(sys\.path\.\w+|atexit\.register|signal\.signal|.*\.(set_start_method|addHandler|basicConfig"
     r"|filterwarnings|simplefilter|set_memory_growth|set_num_interop_threads))$"
 )
+_DEEPEST = 8
 
 
 def repeated_statements(readings: Readings) -> list[ast.stmt]:
@@ -36,6 +37,8 @@ def repeated_statements(readings: Readings) -> list[ast.stmt]:
     called_once = [part for part in marked if _runs_once(part[0], readings)]
     if len(marked) == len(called_once) == 1:
         return marked[0]
+    if bulk := _ends_in_bulk(program.main.body, readings):
+        return [bulk]
     body = program.main.body
     dumps = [ast.dump(part) if readings.works(part) else "" for part in body]
     unrolled = [i for i, text in enumerate(dumps) if text and dumps.count(text) > 2]
@@ -84,6 +87,76 @@ def _measured(block: list[ast.stmt], readings: Readings) -> list[ast.stmt]:
     ]
     # What is dropped must be made again.
     return chosen if all(program.variable(target) in bound for target in dropped) else []
+
+
+def _ends_in_bulk(block: list[ast.stmt], readings: Readings, depth: int = 0) -> ast.stmt | None:
+    """The last work, if it is a loop in all but form. What it works on must outlive a pass."""
+    program = readings.program
+    working = [part for part in block if readings.works(part) and not _closes(part, readings)]
+    if not working or depth > _DEEPEST:
+        return None
+    last = working[-1]
+    if isinstance(last, (ast.If, ast.With, ast.Try)):
+        return _ends_in_bulk(last.body, readings, depth + 1)
+    if not isinstance(last, (ast.Expr, ast.Assign)):
+        return None
+    if own := isinstance(last.value, ast.Call) and program.functions_named(last.value.func):
+        return _ends_in_bulk(own[0].body, readings, depth + 1)
+    makers = {program.variable(target): program.dotted(v) for target, v in program.assignments()}
+    for node in running(last):
+        name, called = program.dotted(node), getattr(node, "func", None)
+        pool = isinstance(called, ast.Attribute) and makers.get(program.variable(called.value), "")
+        if (
+            (isinstance(node, ast.comprehension) and program.dotted(node.iter) == "range")
+            or (pool and pool.endswith(("Pool", "Executor")) and "map" in last_name(name))
+            or (called and name in ("timeit.timeit", "timeit.repeat"))
+        ):
+            return last
+    return None
+
+
+def _closes(statement: ast.stmt, readings: Readings) -> bool:
+    name = readings.program.dotted(statement.value) if isinstance(statement, ast.Expr) else ""
+    return last_name(name) in ("close", "shutdown", "terminate")
+
+
+def keyed_ranges(
+    statements: list[ast.stmt], readings: Readings
+) -> list[ast.For | ast.comprehension]:
+    """Those whose numbers only name things. With the same names again, a cache would not grow."""
+    program, found = readings.program, []
+    for node in program.reached_from(*statements):
+        if isinstance(node, (ast.For, ast.comprehension)) and program.dotted(node.iter) == "range":
+            scope = node if isinstance(node, ast.For) else program.parents[node]
+            name = getattr(node.target, "id", None)
+            named = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name)
+            uses = [program.parents[use] for use in named if use is not node.target]
+            dropped = _is_dropped(scope, readings) and not isinstance(node, ast.For)
+            if uses and all(
+                _labels(use, readings) or (dropped and isinstance(use, ast.Call)) for use in uses
+            ):
+                found.append(node)
+    return found
+
+
+def _labels(use: ast.AST, readings: Readings) -> bool:
+    formats = isinstance(getattr(getattr(use, "left", None), "value", None), str)
+    return (
+        isinstance(use, ast.FormattedValue)
+        or (formats and isinstance(getattr(use, "op", None), ast.Mod))
+        or last_name(readings.program.dotted(use)) in ("str", "format")
+    )
+
+
+def _is_dropped(comprehension: ast.AST, readings: Readings) -> bool:
+    """Its items are not kept, so larger numbers cannot make the script itself hold more."""
+    user = readings.program.parents[comprehension]
+    return isinstance(user, ast.Expr) or readings.program.dotted(user) in (
+        "sum",
+        "all",
+        "max",
+        "min",
+    )
 
 
 def _runs_once(statement: ast.stmt, readings: Readings) -> bool:

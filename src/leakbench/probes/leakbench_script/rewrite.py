@@ -8,6 +8,7 @@ from typing import Any
 from .loops import Facts
 from .program import FUNCTIONS, LOOPS, Loop, in_order, last_name, running
 from .readings import GAUGES, PROFILERS, Readings
+from .repetition import keyed_ranges, once_only
 
 # The global through which the changed code calls leakbench. Python mangles no such name.
 HOOKS = "__leakbench__"
@@ -116,10 +117,10 @@ class Rewrite:
         program, inside = self.program, set(work)
         for node in program.nodes:
             name = program.dotted(node) if isinstance(node, ast.Call) else ""
-            if name not in ("time.sleep", "asyncio.sleep", "input", "getpass.getpass"):
+            if name not in (*_SLEEPS, "input", "getpass.getpass"):
                 continue
             loop = next((one for one in program.around(node) if isinstance(one, LOOPS)), None)
-            if not name.endswith("sleep"):
+            if name not in _SLEEPS:
                 self.note(node, "did not wait for a key")
                 called = "key" if node in inside else "last_key"
             elif getattr(next(iter(getattr(node, "args", [])), None), "value", 1) == 0:
@@ -160,7 +161,8 @@ class Rewrite:
 
     def _keep_while_going(self, loop: ast.While, facts: Facts) -> None:
         names = {last_name(self.program.dotted(node)) for node in ast.walk(loop.test)}
-        counter = getattr(getattr(loop.test, "left", None), "id", None)
+        named = (node for node in ast.walk(loop.test) if isinstance(node, ast.Name))
+        counter = next((n.id for n in named if self.program.variable(n) in facts.counter), None)
         if not facts.is_limit(loop.test) and "is_set" not in names:
             self.replace(loop, "with HOOKS.loop():\n OLD")
         elif counter and not facts.can_count_on:
@@ -172,7 +174,11 @@ class Rewrite:
             self.set(loop, "test", ast.Constant(True))
             self.replace(loop, "with HOOKS.loop():\n OLD")
 
-    def repeat(self, statements: list[ast.stmt], once: list[ast.stmt]) -> None:
+    def repeat(self, statements: list[ast.stmt]) -> None:
+        once = once_only(statements, self.readings)
+        for numbered in keyed_ranges(statements, self.readings):
+            self.note(numbered.iter, "let a range go on where it ended the time before")
+            self.set(numbered, "iter", hook(numbered.iter, "moved_on(ITEMS)", ITEMS=numbered.iter))
         first = statements[0]
         self.note(first, f"repeated what runs from here to line {statements[-1].end_lineno}")
         for number, setting in enumerate(once):
@@ -195,6 +201,7 @@ class Rewrite:
         return self.program.dotted(node) in ("sys.exit", "exit", "quit")
 
 
+_SLEEPS = ("time.sleep", "asyncio.sleep", "matplotlib.pyplot.pause")
 _DEBUGGERS = ("breakpoint", "set_trace")
 _ROUNDS = """
 with HOOKS.loop():

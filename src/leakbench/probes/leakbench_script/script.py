@@ -15,7 +15,7 @@ from .choice import CannotTell
 from .loops import Facts
 from .program import LOOPS, Program
 from .readings import Readings
-from .repetition import once_only, repeated_statements
+from .repetition import repeated_statements
 from .rewrite import Rewrite
 from .stepper import Stepper
 from .variables import Variables
@@ -75,7 +75,7 @@ class Script:
             chosen = statements[0]
             rewrite.tame_measuring()
             rewrite.shorten_waits(program.reached_from(*statements))
-            rewrite.repeat(statements, once_only(statements, readings))
+            rewrite.repeat(statements)
         source = program.source_of(chosen)
         description = {
             "line": program.place(chosen),

@@ -16,6 +16,7 @@ from typing import Any, Callable, Iterable, Iterator
 from .execution import Hooks
 from .waits import Waits
 
+ENDED = "the script ended after"
 _POLL_SECONDS = 0.005
 # How long the threads that have paused wait for others that run the same loop.
 _STRAGGLERS_SECONDS = 0.5
@@ -94,6 +95,10 @@ class Stepper(Hooks):
         values: Iterable[Any] = items
         return values
 
+    def moved_on(self, numbers: range) -> range:
+        shift = max(0, self._made() - 1) * len(numbers) * abs(numbers.step)
+        return range(numbers.start + shift, numbers.stop + shift, numbers.step)
+
     def _counting(self, numbers: range) -> Iterator[int]:
         yield from numbers
         # A count down, continued, would give sizes and seeds below zero.
@@ -167,7 +172,7 @@ class Stepper(Hooks):
         if self._finished and self._entries <= 0 and threading.active_count() <= 1:
             made = self._made()
             raise ScriptEnded(
-                f"the script ended after {made:,} passes of its loop, which could not be kept going"
+                f"{ENDED} {made:,} passes of its loop, which could not be kept going"
                 if made
                 else "the script ended without reaching that line"
             )

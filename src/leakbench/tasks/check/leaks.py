@@ -6,7 +6,8 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 from leakbench.measuring.entry import Environment, measure
 from leakbench.measuring.headroom import Headroom, machine_limits
-from leakbench.measuring.schedules import AdaptiveSchedule
+from leakbench.measuring.schedules import AdaptiveSchedule, FixedSchedule
+from leakbench.measuring.scripts import passes_there_are
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT, Progress
 from leakbench.results.outcome import Outcome, outcome_of
@@ -54,7 +55,11 @@ def check_run(
     """`budget` is in seconds."""
     limits = _limits(budget, max_memory)
     schedule = AdaptiveSchedule(budget, Headroom(machine_limits(max_memory)))
-    return measure(environment, workload, schedule, limits, cache, progress).run
+    run = measure(environment, workload, schedule, limits, cache, progress).run
+    if steps := passes_there_are(run):  # it ended between two samples that were far apart
+        evenly = FixedSchedule(steps, open_ended=True)
+        return measure(environment, workload.stepped_as(run), evenly, limits, cache, progress).run
+    return run
 
 
 def _limits(budget: float, max_memory: int) -> Limits:
