@@ -58,11 +58,6 @@ def workload_of(
     return as_script
 
 
-def validate_workload(path: Path, *, same_python: bool = True) -> None:
-    if workload_of(path, same_python=same_python).script:
-        raise LeakbenchError(f"{path} has no setup() and no step(state).")
-
-
 def read_source(path: Path) -> sources.Source:
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"

@@ -1,3 +1,4 @@
+import datetime
 from pathlib import Path
 
 import click
@@ -17,8 +18,11 @@ Exit codes: 0 a cause was found, 2 bad input, 3 nothing accounts for the growth.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("target", metavar="FILE|CASE@PIN")
+@workload_options.arguments
+@workload_options.line
 @workload_options.python
 @workload_options.requirements
+@workload_options.as_of
 @workload_options.budget
 @workload_options.max_memory
 @click.option("--machine", metavar="NAME", help="File a pin's explanation under NAME.")
@@ -28,8 +32,11 @@ Exit codes: 0 a cause was found, 2 bad input, 3 nothing accounts for the growth.
 @options.markdown
 def command(
     target: str,
+    arguments: tuple[str, ...],
+    line: str | None,
     python: str | None,
     requirements: tuple[str, ...],
+    as_of: datetime.date | None,
     budget: float,
     max_memory: int,
     machine: str | None,
@@ -45,6 +52,7 @@ def command(
     from leakbench.catalog import Catalog
     from leakbench.environments.interpreter import Interpreter
     from leakbench.errors import EXIT_NO_ANSWER
+    from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.explain import explanation_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
@@ -52,14 +60,15 @@ def command(
     from leakbench.tasks.explain.targets import explain_file, explain_pin
 
     is_file = options.names_a_file(target)
-    if not is_file and (python or requirements):
-        raise click.UsageError("a pin brings its own Python and packages.")
+    if not is_file and (python or requirements or as_of or line or arguments):
+        raise click.UsageError("a pin brings its own Python and packages, and its case the rest.")
     options.require_one_format(as_json, markdown)
     store = Store.at(results)
     with console.Activity().shown() as activity, activity.task(target) as progress:
         if is_file:
-            interpreter = Interpreter(python, requirements)
-            found = explain_file(Path(target), interpreter, budget, max_memory, progress, store)
+            workload = workload_of(Path(target), line, arguments, same_python=python is None)
+            interpreter = Interpreter(python, requirements, as_of)
+            found = explain_file(workload, interpreter, budget, max_memory, progress, store)
         else:
             pin = Catalog().pin(target)
             found = explain_pin(pin, store, machine, budget, max_memory, progress)

@@ -2,7 +2,6 @@
 
 import re
 
-from leakbench.processes.redaction import redact
 from leakbench.reporters import bisections
 from leakbench.reporters.markdown import parts
 from leakbench.tasks.bisect.bisection import Bisection, Tried
@@ -34,7 +33,7 @@ def bisection_comment(bisection: Bisection, command: str) -> str:
         parts.bullets(_FOLDERS.sub("", note) for note in bisections.notes(bisection)),
         everything,
         parts.how_stepped(shown[0].attempt.run.script),
-        parts.to_repeat(redact(command)),
+        parts.to_repeat(command),
     )
 
 

@@ -4,14 +4,25 @@ import re
 from collections.abc import Iterable, Sequence
 
 from leakbench import __version__
+from leakbench.processes.redaction import redact
 from leakbench.reporters import stepping
 from leakbench.trace import Stepping
+
+# The source lines and commands that a sentence quotes.
+_QUOTED = re.compile(r"(?<=\()`(.+?)`(?=\)(?:[ ,;.]|$))|`([\w -]+)`")
 
 
 def plain(text: str) -> str:
     """On one line, with no markup and no @mention."""
     escaped = re.sub(r"[\\`*<>\[\]|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"(?<!\w)@(?=\w)", "@<!-- -->", escaped)
+
+
+def prose(text: str) -> str:
+    """Escaped, but for what it quotes."""
+    quoted = [code(match[1] or match[2]) for match in _QUOTED.finditer(text)]
+    pieces = plain(_QUOTED.sub("\0", text.replace("\0", ""))).split("\0")
+    return "".join(piece + after for piece, after in zip(pieces, [*quoted, ""], strict=True))
 
 
 def code(text: str) -> str:
@@ -43,7 +54,7 @@ def how_stepped(script: Stepping | None) -> str:
 
 
 def to_repeat(command: str) -> str:
-    return f"To repeat it, with leakbench {__version__}:\n\n{block(command, 'sh')}"
+    return f"To repeat it, with leakbench {__version__}:\n\n{block(redact(command), 'sh')}"
 
 
 def joined(*paragraphs: str) -> str:

@@ -62,7 +62,8 @@ def check_test(test: MarkedTest, budget: float, max_memory: int) -> Tested:
         if not outcome.grows:
             return Tested(outcome, stopped)
         try:
-            cause = explain(Subject(workload, python, budget, max_memory), cache, SILENT).summary
+            subject = Subject(workload, python, budget, max_memory)
+            cause = explain(subject, cache, SILENT).explanation.summary
         except NoAnswer as error:
             cause = f"The cause was not found: {error}"
     return Tested(outcome, stopped, cause)

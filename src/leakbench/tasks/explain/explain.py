@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
+from leakbench.measuring.entry import with_its_loop
+from leakbench.measuring.workload import Limits
 from leakbench.progress import Progress
 from leakbench.results.explanations import Allocation, Explanation, GrowingType
 from leakbench.tasks.explain import summary
@@ -34,6 +36,9 @@ class Explained(NamedTuple):
 
 def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
     """Raises NoAnswer when the workload does not get through the first pass."""
+    limits = Limits(subject.budget, subject.max_memory)
+    workload = with_its_loop(subject.python, subject.workload, limits, cache, progress)
+    subject = dataclasses.replace(subject, workload=workload)
     progress.say("following Python objects")
     facts, run = run_pass(subject, {}, ObjectFacts, cache, progress)
     notes: list[str] = []

@@ -1,7 +1,6 @@
 """The two things that can be explained: a user's file, and a case at a pin."""
 
 import dataclasses
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,7 +10,6 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.measuring.entry import anonymize
-from leakbench.measuring.validation import validate_workload
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.results.explanations import Explanation, save_explanation
@@ -24,7 +22,7 @@ from leakbench.tasks.explain.passes import Subject
 
 
 def explain_file(
-    path: Path,
+    workload: Workload,
     interpreter: Interpreter,
     budget: float,
     max_memory: int,
@@ -32,10 +30,9 @@ def explain_file(
     store: Store | None = None,
 ) -> Explanation:
     """`store` holds the explanations of the known cases."""
-    validate_workload(path, same_python=interpreter.python is None)
     cache = Cache()
     with interpreter.executable(cache, progress) as python:
-        found = explain(Subject(Workload(path), python, budget, max_memory), cache, progress)
+        found = explain(Subject(workload, python, budget, max_memory), cache, progress)
         return recognised(found, Catalog(), _with_bundled(store))
 
 
