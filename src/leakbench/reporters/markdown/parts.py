@@ -14,7 +14,7 @@ _QUOTED = re.compile(r"(?<=\()`(.+?)`(?=\)(?:[ ,;.]|$))|`([\w -]+)`")
 
 def plain(text: str) -> str:
     """On one line, with no markup and no @mention."""
-    escaped = re.sub(r"[\\`*<>\[\]|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
+    escaped = re.sub(r"[\\`*<>\[\]|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"(?<!\w)@(?=\w)", "@<!-- -->", escaped)
 
 

@@ -24,6 +24,7 @@ class Versions:
     ) -> None:
         self._reported, self._request = reported, request
         self._journal, self._progress = journal, progress
+        self._said: set[tuple[Release, str]] = set()
         self.machine = describe_machine(machine_name())
 
     def measure(self, case: Case, release: Release, *, newest: bool = False) -> Measured:
@@ -34,7 +35,9 @@ class Versions:
                 if tried[-1].run.status not in ("crashed", "unbuildable"):
                     break
             found = next((one for one in reversed(tried) if one.lock), tried[0])
-            own.say(found.text.partition("\n")[0])
+            if (release, found.text) not in self._said:
+                own.say(found.text.partition("\n")[0])
+            self._said.add((release, found.text))
         return found
 
     def _locks(
