@@ -5,6 +5,7 @@ Run as: python -m tools.bench_publish [--repeats N]
 
 import argparse
 import random
+import re
 import sys
 import tempfile
 from functools import partial
@@ -23,26 +24,29 @@ PINS, PACKAGES, STEPS, SAMPLES = 30, 70, 1600, 32
 FEW, MANY = 10, 100
 MOST_SECONDS, MOST_RATIO, MOST_FRONT_BYTES = 60, 12, 1_000_000
 
-_CASE = f"""\
+# With as much text as a bundled case has on average.
+_CASE = f'''\
 format = 1
-title = "A made-up library keeps a buffer for every call that it serves"
+title = "A made-up library keeps a buffer for every call"
 package = "{{name}}"
+symptom = "A service that answers many requests grows steadily, and a collection gives nothing back."
+trigger = "Calling serve() in a loop, with a new request object each time"
+cause = """Each call files its scratch buffer in a dictionary on the class, under the request's \
+identity, and nothing takes it out again."""
 steps = {STEPS}
 step_name = "call"
 
 [problem]
 threshold = 4000
 why = "Made up."
-"""
 
-# As `leakbench publish` does, but without the bundled cases, whose fixed cost flatters the ratio.
-_PUBLISH = """\
-from pathlib import Path
-from leakbench.catalog import Catalog
-from leakbench.results.store import Store
-from leakbench.reporters.site import publish
-publish(Catalog([Path("cases")]), Store.at(Path("results")), Path("html"))
-"""
+[variants.reuse]
+role = "workaround"
+about = "Keep one request object, and reset it before each call."
+code = "request.reset(payload)  # in place of Request(payload)"
+limits = "It covers your own calls only, and one object cannot be shared between threads."
+pins = ["1.{PINS // 2}.0"]
+'''
 
 
 def add_case(project: Path, name: str, noise: random.Random) -> None:
@@ -58,12 +62,21 @@ def add_case(project: Path, name: str, noise: random.Random) -> None:
     case, store, machine = Case(folder), Store.at(project / "results"), describe_machine("bench")
     for index, pin in enumerate(case.pins):
         rate = 36_000 if PINS // 3 <= index < 2 * PINS // 3 else 0
-        samples = [
-            Sample(step, heap=10**8 + rate * step + noise.randrange(2000))
-            for step in range(0, STEPS + 1, STEPS // SAMPLES)
-        ]
-        run = Run(status="ok", steps=STEPS, peak=2 * samples[-1].heap, samples=samples)
-        store.save(trace_of(pin, case.variants[REPORTED], machine, run))
+        for variant in pin.variants:
+            gain = rate if variant.name == REPORTED else 0
+            samples = [
+                Sample(step, heap=10**8 + gain * step + noise.randrange(2000))
+                for step in range(0, STEPS + 1, STEPS // SAMPLES)
+            ]
+            run = Run(status="ok", steps=STEPS, peak=2 * samples[-1].heap, samples=samples)
+            store.save(trace_of(pin, variant, machine, run))
+
+
+def loaded_bytes(site: Path) -> int:
+    """The front page, with its scripts, styles and icon."""
+    front = site / "index.html"
+    linked = {site / name for name in re.findall(r'"(static/[^"]+)"', front.read_text())}
+    return sum(path.stat().st_size for path in (front, *linked))
 
 
 def main() -> int:
@@ -76,9 +89,9 @@ def main() -> int:
         for size, project in projects.items():
             for number in range(size):
                 add_case(project, f"made-up-{number:03}", noise)
-        command = [sys.executable, "-c", _PUBLISH]
+        command = [sys.executable, "-m", "leakbench", "publish"]
         few, many = alternate(repeats, *(partial(timed, command, p) for p in projects.values()))
-        fronts = [(project / "html/index.html").stat().st_size for project in projects.values()]
+        fronts = [loaded_bytes(project / "html") for project in projects.values()]
     for size, seconds, front in zip(projects, (few, many), fronts, strict=True):
         print(f"{size} cases of {PINS} pins: {seconds:.1f} s, front page {format_bytes(front)}")
     print(f"{MANY} cases take {many / few:.1f}x the time of {FEW}")

@@ -2,8 +2,9 @@
 
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
-from leakbench.reporters import json_output
+from leakbench.reporters import advisories, json_output
 from leakbench.reporters.site import addresses, asv_data, changes
 from leakbench.reporters.site.asv_graphs import AsvGraphs
 from leakbench.reporters.site.overview import Overview
@@ -17,10 +18,12 @@ def write_site(store: Store, accounts: list[Account], site: Path, urls: addresse
     asv_data.write(accounts, site)
     shutil.copytree(Path(__file__).with_name("static"), site / "static")
     graphs = AsvGraphs(site)
+    page_url = (lambda case: urls.base + quote(addresses.case_page(case))) if urls.base else None
+    stated = advisories.write_advisories(accounts, site, page_url)
     cases = list(map(Overview, accounts))
     for overview in cases:
         account, case = overview.account, overview.case
-        page = {"overview": overview, "case": case, "urls": urls}
+        page = {"overview": overview, "case": case, "urls": urls, "advisories": stated}
         sections = [machine_section(own, store) for own in account.machines]
         render("case.html", site, addresses.case_page(case), sections=sections, **page)
         if account.results:
@@ -33,7 +36,9 @@ def write_site(store: Store, accounts: list[Account], site: Path, urls: addresse
         "updated": max(result.measurement.date for one in accounts for result in one.results),
         "urls": urls,
     }
-    render("front.html", site, addresses.FRONT, **shared)
+    render(
+        "front.html", site, addresses.FRONT, advisories=stated, archive=advisories.ARCHIVE, **shared
+    )
     render("changes.html", site, addresses.CHANGES, **shared)
     render("feed.xml", site, addresses.FEED, **shared)
     (site / addresses.JSON).write_bytes(json_output.encode(json_output.show(accounts)))

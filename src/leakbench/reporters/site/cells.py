@@ -59,6 +59,12 @@ def retained(cell: Cell) -> str:
     return figure(cell, RETAINED) if wanted else ""
 
 
+def rate(cell: Cell) -> str:
+    """In bytes where memory is what leaks, as all can weigh those; else the case's own figure."""
+    in_bytes = cell.current and cell.current.measurement.resource == "memory" and retained(cell)
+    return in_bytes or detail(cell)
+
+
 def beside(cell: Cell) -> list[str]:
     """Such as "tensorflow 2.14.0", where that decides the answer."""
     return wording.packages(companions(cell.pin))

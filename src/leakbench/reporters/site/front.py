@@ -42,11 +42,7 @@ class Stretch:
         """The newest figure that reproduces, or why there is no answer."""
         if self.cells[0].answer is None:
             return ", ".join(dict.fromkeys(map(cells.detail, self.cells)))
-        last = self.cells[-1]
-        if not last.answer or not last.current:
-            return ""
-        in_bytes = last.current.measurement.resource == "memory" and cells.retained(last)
-        return in_bytes or cells.detail(last)
+        return cells.rate(self.cells[-1]) if self.cells[0].answer else ""
 
 
 def stretches(track: Track) -> list[Stretch]:

@@ -5,10 +5,12 @@ from functools import cached_property
 
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin
+from leakbench.catalog.commits import CommitCase
 from leakbench.locations import bundled_root
 from leakbench.reporters.site.advice import Advice
 from leakbench.results.account import Account, State
 from leakbench.results.culprits import Culprit, culprits
+from leakbench.tasks.audit.evidence import Evidence, gather
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Overview:
     @cached_property
     def advice(self) -> Advice:
         return Advice(self.account)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """What `audit` goes by. Commits say nothing of releases."""
+        return None if isinstance(self.case, CommitCase) else gather(self.account)
 
     @property
     def culprits(self) -> list[Culprit]:

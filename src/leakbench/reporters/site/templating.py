@@ -6,7 +6,7 @@ from urllib.parse import quote
 import jinja2
 
 from leakbench import __version__, units, wording
-from leakbench.reporters.site import addresses, cells, changes, charts, front, phrases
+from leakbench.reporters.site import addresses, cells, changes, charts, front, lookup, phrases
 from leakbench.text import counted, printable, sentence
 
 _ENGINE = jinja2.Environment(
@@ -21,6 +21,7 @@ _ENGINE.globals.update(
     addresses=addresses,
     charts=charts,
     front=front,
+    lookup=lookup,
     phrases=phrases,
     wording=wording,
     version=__version__,

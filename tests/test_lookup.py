@@ -1,0 +1,282 @@
+"""The front page's look-up, held to `audit` on generated inputs and used as people would."""
+
+import os
+import random
+import re
+import shutil
+from urllib.parse import quote
+
+import pytest
+from browsing import browser, visit
+from firefox import FIREFOX, firefox_tab
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+from planted import make_stale, plant, plant_all
+from playwright.sync_api import expect
+from support import ROOT, Project
+
+from leakbench.catalog import Case, Catalog
+from leakbench.reporters.site import publish
+from leakbench.results.account import account_of
+from leakbench.results.store import Store
+from leakbench.tasks.audit import findings
+from leakbench.tasks.audit.evidence import is_python_leak
+from leakbench.tasks.audit.sources import read_inventory
+from tools import bench_publish
+
+__all__ = ["browser", "visit"]
+
+FILES = int(os.environ.get("LOOKUP_FILES", 300))
+BUNDLED = [
+    "diffeqflux-gc-churn", "gpflow-scipy-minimize", "msgpack-unpacker-py312",
+    "pandas-to-json-values", "pillow-thread-arenas", "sklearn-linearsvr-fit",
+    "tensorboardx-writer-thread", "tensorflow-scala-tensors", "tfa-cutout-xla",
+]  # fmt: skip
+# The toy's pins under other names, with what the bundled results lack: gaps, relapses, no data.
+MADE_UP = {
+    "gappy": [2000, None, 2000, None, 0],
+    "twice": [2000, 0, 0, 2000, None],
+    "stale": [0, 0, "stale", 0, 0],
+    "blank": [None] * 5,
+}
+OTHERS = {
+    "tensorflow": ["2.12.0", "2.13.0", "2.13.1", "2.14.0", "2.21.0"],
+    "tensorflow-cpu": ["2.13.0", "2.15.0"],
+    "tensorflow-probability": ["0.21.0", "0.22.0", "0.25.0"],
+    "python": ["3.10", "3.11.4", "3.12", "3.13.1"],
+    "flask": ["3.0.0"],
+}
+MARKERS = [
+    'python_version < "3.12"', "python_version>='3.12'", '"3.11" < python_full_version',
+    'sys_platform == "win32" and (python_version == "3.11" or os_name != "nt")',
+    'python_version < "3"', 'sys_platform == "aix"', 'extra == "x" and python_version < "3"',
+    'python_version in "3.10 3.11"', 'platform_python_implementation != "CPython"',
+    'python_full_version ~= "3.12.0"', "python_version = 3",
+]  # fmt: skip
+OUTCOMES = """texts => texts.map((text) => {
+  const { outcomes, unread } = query.answer(text);
+  const leaks = outcomes.filter(({ known }) => !known.kind);
+  return [unread.length, leaks.map(({ known, entry, status, fixed, exact, near }) =>
+    [known.name, entry.version?.text.split("+")[0], status, fixed?.text, exact, near?.map((p) => p.version.text), near?.[0]?.note])];
+})"""
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("lookup"))
+    for name, rates in MADE_UP.items():
+        folder = shutil.copytree(project.case, project.case.with_name(name))
+        settings = folder / "case.toml"
+        settings.write_text(settings.read_text().replace("python-dateutil", name))
+        for pin, rate in zip(Case(folder).pins, rates, strict=True):
+            if rate == "stale":
+                make_stale(plant(project, pin.name, 2000, case=folder))
+            elif rate is not None:
+                plant(project, pin.name, rate, case=folder)
+    plant_all(project, [0, 2000, 2000, 0, 0], machine="reference")
+    plant(project, "2.8.0", 2000, machine="laptop")
+    for name in BUNDLED:
+        (project.case.with_name(name)).symlink_to(ROOT / "cases" / name)
+    catalog, store = Catalog([project.case.parent]), Store([project.results, ROOT / "results"])
+    publish(catalog, store, project.folder / "html")
+    return catalog, store, project.folder / "html"
+
+
+@pytest.fixture
+def page(visit, world):
+    page = visit(f"{world[2].as_uri()}/")
+    page.context.set_offline(True)
+    return page
+
+
+def near(chance, text):
+    major, minor, patch = (*Version(text).release, 0, 0)[:3]
+    others = [f"{major}.{minor}", f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}.0"]
+    others += [f"{major + 1}", f"{major}.{max(minor - 1, 0)}.9", f"1!{text}", f"{text}.0"]
+    others += [text + suffix for suffix in ("rc1", ".post1", ".dev0", "a2.post1.dev3")]
+    return chance.choice([text] * 6 + others)
+
+
+def specifiers(chance, versions):
+    def one(operator):
+        return operator + near(chance, chance.choice(versions))
+
+    pinned = [one("=="), one(" == "), one("==") + "+cpu", one("==v")]
+    ranges = [one(operator) for operator in ("<", "<=", ">", ">=", "~=", "!=")]
+    ranges += [f"{one('>=')},{one('<')}", f" ({one('>')}, {one('<=')}, {one('!=')})", ""]
+    return chance.choice([*pinned * 3, *ranges, one("==") + ".*", one("!=") + ".*"])
+
+
+def requirements_file(chance, packages):
+    lines = ["# generated", "--index-url https://example.org/simple", "six==1.16.0 \\\n --hash=a:0"]
+    names = chance.sample(sorted(packages), 3) + chance.sample(sorted(OTHERS), 2)
+    for name in [*names, chance.choice(names), chance.choice(["gpflow", "msgpack"])]:
+        line = chance.choice([name, name.upper(), name.replace("-", "_"), f"{name}[all]"])
+        line += specifiers(chance, (packages | OTHERS)[name])
+        line += f" ; {chance.choice(MARKERS)}" * (chance.random() < 0.25)
+        lines.append(line + chance.choice(["", "", "  # why", " --hash=sha256:00"]))
+    return chance.choice(["\n", "\r\n"]).join(lines)
+
+
+def test_it_gives_audits_answers_on_generated_files(page, world, tmp_path, monkeypatch):
+    catalog, store, _ = world
+    accounts = {case: account_of(case, store) for case in catalog.cases()}
+    monkeypatch.setattr(findings, "account_of", lambda case, _: accounts[case])  # read them once
+    packages = {c.spec.package: [pin.lock.version for pin in c.pins] for c in accounts}
+    del packages["org.platanios:tensorflow"]
+    leaks = list(filter(is_python_leak, accounts))
+    chance = random.Random(17)
+    texts = [requirements_file(chance, packages) for _ in range(FILES)]
+    seen = set()
+    for text, (unread, outcomes) in zip(texts, page.evaluate(OUTCOMES, texts), strict=True):
+        (tmp_path / "r.txt").write_bytes(text.encode())
+        inventory = read_inventory(tmp_path / "r.txt")
+        audit = findings.audit(inventory, catalog, store)
+        assert unread == len(inventory.unchecked), text
+
+        for status, found in (("affected", audit.findings), ("possible", audit.possible)):
+            ours = [one for one in outcomes if one[2] == status]
+            assert {(o[0], o[3], bool(o[4]), *o[5]) for o in ours} == {
+                (f.case, f.fixed, f.fix_is_exact, *f.measured_at) for f in found
+            }, text
+            assert {o[6] for o in ours} == {f.rate.partition(" and ")[0] for f in found}, text
+        # Where one line has a finding for a version, audit drops what other lines leave open of it.
+        settled = {f.case for f in (*audit.findings, *audit.possible)}
+        by_package = {case.spec.package.lower(): case.name for case in leaks}
+        unsettled = {
+            by_package[name]
+            for item in audit.unchecked
+            for name in by_package
+            if item.text.startswith(name) and item not in inventory.unchecked
+        }
+        assert {o[0] for o in outcomes if o[2] == "unknown"} - settled == unsettled - settled, text
+        seen |= {(one[0], one[2]) for one in outcomes}
+    for case in ("gpflow-scipy-minimize", "msgpack-unpacker-py312", "gappy", "twice", "toy"):
+        assert {s for name, s in seen if name == case} >= {
+            "affected",
+            "possible",
+            "unknown",
+            "clean",
+        }
+
+
+def test_it_orders_and_matches_versions_as_pip_does(page):
+    suffixes = [
+        "",
+        ".0",
+        ".1",
+        "a1",
+        "rc1",
+        "rc1.post1",
+        ".post1",
+        ".post1.dev1",
+        ".dev1",
+        "b2.dev1",
+    ]
+    versions = [number + suffix for number in ("1.2", "2.0", "1!0.1") for suffix in suffixes]
+    ranges = [op + v for op in ("==", "!=", "<", "<=", ">", ">=", "~=") for v in versions]
+    ranges += ["==1.*", "!=1.2.*", "==1.2.0.*"]
+    ours = page.evaluate(
+        "([rs, vs]) => rs.map(r => vs.filter(v => VersionRange.parse(r).allows(Version.parse(v))))",
+        [ranges, versions],
+    )
+    assert dict(zip(ranges, ours, strict=True)) == {
+        text: list(SpecifierSet(text).filter(versions, prereleases=True)) for text in ranges
+    }
+
+
+TYPED = {
+    "pandas 1.3.2": ["Affected pandas 1.3.2", "Fixed in 1.4.0", "json.dumps(frame", "Limits: Miss"],
+    "Pandas v1.4.0": ["Not affected", "1.4.0 does not reproduce it"],
+    "pandas=1.0.9": ["Not measured", "1.0.5 does not reproduce it, and 1.1.0 reproduces it"],
+    "pandas-1.3.5": ["Affected pandas 1.3.5", "kB/frame"],
+    "pandas 1.2.x": ["Affected pandas ==1.2.*"],
+    "pandas": ["Possibly affected", "Add yours"],
+    "pip install 'pandas>=1.1,<1.4'": ["Affected pandas >=1.1,<1.4"],
+    "is there a leak in scikit learn 1.2?": ["Affected scikit-learn 1.2"],
+    "sklearn==1.2": ["Affected scikit-learn 1.2"],
+    "Scikit Learn": ["Possibly affected scikit-learn"],
+    "gpflow 2.9.2": ["Not measured", "only with tensorflow 2.14.0 or later"],
+    "gpflow 2.9.0, tensorflow 2.13": ["Not affected"],
+    "GPflow 2.9.2 with tensorflow 2.15": ["Affected GPflow", "No later version"],
+    "msgpack 1.0.7 on Python 3.12": ["Affected msgpack", "export MSGPACK_PUREPYTHON=1"],
+    "tfa 0.20.0": ["Not affected", "0.20.0 still reproduces it"],
+    "tensorflow_scala 0.1.1": ["Affected tensorflow_scala", "Fixed by 0.2.4"],
+    "PIL 11.1.0": ["Not counted as a leak", "MALLOC_ARENA_MAX"],
+    "julia 1.9.4": ["Not counted as a leak Julia 1.9.4", "GC churn"],
+    "DiffEqFlux 3.0.0": ["DiffEqFlux sets off many"],
+    "RuntimeError: can't start new thread": ["Closing a SummaryWriter"],
+    "memory grows when exporting to JSON": ["DataFrame.to_json keeps"],
+    "flask 3.0": ["No case flask", "does not show that nothing leaks"],
+    "pandsa 1.3.2": ["No case", "Did you mean pandas?"],
+    "pandas==one": ["pandas"],
+    "zzz": ["No case"],
+    "<img src=x onerror=alert(1)>==1": ["Not checked"],
+}
+
+
+def test_it_answers_what_people_type(page):
+    for text, wanted in TYPED.items():
+        page.get_by_role("textbox").fill(text)
+        answer = " ".join(page.locator("#answer").inner_text().split())
+        assert [words for words in wanted if words not in answer] == [], (text, answer)
+        if text.startswith(("DiffEqFlux", "pandas==one", "pandsa")):
+            assert "affected" not in answer.lower(), text
+
+
+def test_the_address_gives_the_same_answer_and_holds_no_password(page):
+    pasted = [
+        "--extra-index-url https://me:secret@example.org/simple",
+        "thing @ https://me:secret@example.org/thing.whl",
+        "Package Version\n------- -------\npandas  1.3.2",
+        "gpflow==2.9.2+local\ntensorflow>=2.15",
+        *(f"package-{number}==1.0" for number in range(300)),
+    ]
+    paste = "(box, text) => { box.value = text; box.dispatchEvent(new Event('input')) }"
+    page.get_by_role("textbox").evaluate(paste, "\n".join(pasted))
+    summary, cards = page.locator("#answer-summary"), page.locator(".outcome")
+    expect(summary).to_contain_text("303 packages: 2 affected, 301 with no case, 1 not checked.")
+    before = cards.all_inner_texts()
+    page.get_by_role("link", name="Changes", exact=True).click()
+    expect(summary).to_contain_text("303 packages")
+    assert "secret" not in page.url
+    assert len(page.url) < 2000
+    page.reload()
+    expect(summary).to_contain_text("2 affected")
+    assert cards.all_inner_texts() == before
+
+
+def test_a_link_asks_and_a_phone_shows_the_answer(visit, world):
+    phone = {"width": 340, "height": 700}
+    page = visit(f"{world[2].as_uri()}/", "index.html?q=pandas==1.3.2", viewport=phone)
+    expect(page.locator(".outcome h3")).to_contain_text("Affected pandas 1.3.2")
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    page.get_by_role("textbox").fill("")
+    assert page.url.endswith("index.html")
+    page.locator("#lookup .note a").first.click()
+    expect(page.locator(".outcome").first).to_have_attribute("data-status", "affected")
+
+
+def test_a_case_of_thirty_pins_takes_a_500th_of_a_megabyte(tmp_path):
+    bench_publish.add_case(tmp_path, "made-up-000", random.Random(0))
+    site = tmp_path / "html"
+    publish(Catalog([tmp_path / "cases"]), Store.at(tmp_path / "results"), site)
+    front = (site / "index.html").read_text()
+    own = re.findall(r'(?s)<div class="group">.*</article>|application/json">.*?</script>', front)
+    assert len(own) == 3
+    most_changes = 60 * len(re.search(r"(?s)<li data-case.*?</li>", front)[0]) * 2
+    shared = bench_publish.loaded_bytes(site) + most_changes
+    assert shared + 499 * len("".join(own)) < bench_publish.MOST_FRONT_BYTES
+
+
+@pytest.mark.skipif(not FIREFOX, reason="needs firefox on PATH")
+def test_it_works_from_disk_in_firefox(world, tmp_path):
+    address = f"{world[2].as_uri()}/index.html?q={quote('pandas==1.3.2')}"
+    with firefox_tab(tmp_path) as tab:
+        tab.open(address)
+        assert "Fixed in 1.4.0" in tab.evaluate("document.querySelector('#answer').innerText")
+        tab.evaluate("document.querySelector('#q').select()")
+        tab.evaluate("document.querySelector('#q').focus()")
+        tab.type("sklearn 1.9.1")
+        assert tab.evaluate("document.querySelector('.outcome').dataset.status") == "clean"
+        assert tab.evaluate("location.search") == "?q=sklearn+1.9.1"
