@@ -56,8 +56,9 @@ MARKERS = [
 OUTCOMES = """texts => texts.map((text) => {
   const { outcomes, unread } = query.answer(text);
   const leaks = outcomes.filter(({ known }) => !known.kind);
-  return [unread.length, leaks.map(({ known, entry, status, fixed, exact, near }) =>
-    [known.name, entry.version?.text.split("+")[0], status, fixed?.text, exact, near?.map((p) => p.version.text), near?.[0]?.note])];
+  const row = ({ known, status, fixed, exact, near }) =>
+    [known.name, status, fixed?.text, exact, near?.map((p) => p.version.text), near?.[0]?.note];
+  return [unread.length, leaks.map(row)];
 })"""
 
 
@@ -135,11 +136,11 @@ def test_it_gives_audits_answers_on_generated_files(page, world, tmp_path, monke
         assert unread == len(inventory.unchecked), text
 
         for status, found in (("affected", audit.findings), ("possible", audit.possible)):
-            ours = [one for one in outcomes if one[2] == status]
-            assert {(o[0], o[3], bool(o[4]), *o[5]) for o in ours} == {
+            ours = [one for one in outcomes if one[1] == status]
+            assert {(o[0], o[2], bool(o[3]), *o[4]) for o in ours} == {
                 (f.case, f.fixed, f.fix_is_exact, *f.measured_at) for f in found
             }, text
-            assert {o[6] for o in ours} == {f.rate.partition(" and ")[0] for f in found}, text
+            assert {o[5] for o in ours} == {f.rate.partition(" and ")[0] for f in found}, text
         # Where one line has a finding for a version, audit drops what other lines leave open of it.
         settled = {f.case for f in (*audit.findings, *audit.possible)}
         by_package = {case.spec.package.lower(): case.name for case in leaks}
@@ -149,8 +150,8 @@ def test_it_gives_audits_answers_on_generated_files(page, world, tmp_path, monke
             for name in by_package
             if item.text.startswith(name) and item not in inventory.unchecked
         }
-        assert {o[0] for o in outcomes if o[2] == "unknown"} - settled == unsettled - settled, text
-        seen |= {(one[0], one[2]) for one in outcomes}
+        assert {o[0] for o in outcomes if o[1] == "unknown"} - settled == unsettled - settled, text
+        seen |= {(one[0], one[1]) for one in outcomes}
     for case in ("gpflow-scipy-minimize", "msgpack-unpacker-py312", "gappy", "twice", "toy"):
         assert {s for name, s in seen if name == case} >= {
             "affected",

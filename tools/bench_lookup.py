@@ -21,14 +21,18 @@ from tools.bench_publish import MOST_FRONT_BYTES, add_case, loaded_bytes
 
 MOST_MILLISECONDS = 100
 
-# From the change of the box until the frame that shows its answer has been drawn.
-_KEYSTROKE = """async (box, text) => {
+# From a letter going into the box until the frame that shows its answer has been drawn.
+_KEYSTROKE = """async (letter) => {
   await new Promise((idle) => setTimeout(idle, 50));
   const start = performance.now();
-  box.value = text;
-  box.dispatchEvent(new Event("input"));
+  document.execCommand("insertText", false, letter);
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   return performance.now() - start;
+}"""
+_PASTE = """(box, text) => {
+  box.focus();
+  box.value = text;
+  box.dispatchEvent(new Event("input"));
 }"""
 
 
@@ -42,11 +46,12 @@ def keystrokes(site: Path, names: list[str]) -> dict[str, list[float]]:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((site / "index.html").as_uri())
-        box = page.get_by_role("textbox")
-        return {
-            what: [box.evaluate(_KEYSTROKE, start + text[: i + 1]) for i in range(len(text))]
-            for what, (start, text) in typing.items()
-        }
+        times = {}
+        for what, (start, text) in typing.items():
+            page.get_by_role("textbox").evaluate(_PASTE, start)
+            times[what] = [page.evaluate(_KEYSTROKE, letter) for letter in text]
+            assert page.locator("#answer > *").count(), f"no answer to {what}"
+        return times
 
 
 def main() -> int:

@@ -29,7 +29,7 @@ _CASE = f'''\
 format = 1
 title = "A made-up library keeps a buffer for every call"
 package = "{{name}}"
-symptom = "A service that answers many requests grows steadily, and a collection gives nothing back."
+symptom = "A service that answers many requests grows steadily, and a collection frees nothing."
 trigger = "Calling serve() in a loop, with a new request object each time"
 cause = """Each call files its scratch buffer in a dictionary on the class, under the request's \
 identity, and nothing takes it out again."""

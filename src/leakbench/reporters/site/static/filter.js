@@ -22,7 +22,11 @@
   function libraryCalled(name) {
     const key = squash(name);
     const named = ([, ...names]) => names.some((other) => squash(other) === key);
-    return libraries.get(key) ?? libraries.get(squash([...caseIndex.values()].find(named)?.[1] ?? "")) ?? name;
+    return (
+      libraries.get(key) ??
+      libraries.get(squash([...caseIndex.values()].find(named)?.[1] ?? "")) ??
+      name
+    );
   }
 
   function showOnly(names) {

@@ -23,7 +23,9 @@
       view.hidden = [...form.elements].some(({ name, value }) => view.dataset[name] !== value);
     }
     const figures = [...document.querySelectorAll(".view:not([hidden]) figure")];
-    figures.find((one) => one.dataset.benchmark === asked.get("bench"))?.scrollIntoView({ block: "nearest" });
+    figures
+      .find((one) => one.dataset.benchmark === asked.get("bench"))
+      ?.scrollIntoView({ block: "nearest" });
   }
 
   function readOut({ target }) {

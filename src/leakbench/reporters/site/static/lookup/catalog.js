@@ -8,7 +8,9 @@ const catalog = (() => {
     the this to up use using version when while why will with`.split(/\s+/),
   );
 
-  const rows = new Map([...document.querySelectorAll(".case")].map((row) => [row.dataset.case, row]));
+  const rows = new Map(
+    [...document.querySelectorAll(".case")].map((row) => [row.dataset.case, row]),
+  );
   const data = JSON.parse(document.getElementById("lookup-data").textContent);
   const cases = [...caseIndex].map(([name, [, library, ...others]]) => {
     const row = rows.get(name);
@@ -35,10 +37,13 @@ const catalog = (() => {
   // A requirements file names Python packages, and a Scala library may share a name with one.
   const byPackage = indexBy((known) => (known.points && !known.foreign ? [known.packageName] : []));
   // The version of "DiffEqFlux 3.0" is not one of those measured, which are Julia's.
-  const namesOf = (known) => (known.versions_of ? [known.versions_of, known.packageName] : known.names);
+  const namesOf = (known) =>
+    known.versions_of ? [known.versions_of, known.packageName] : known.names;
   const byName = indexBy((known) => (known.points ? namesOf(known).map(squash) : []));
   const needed = new Set(
-    cases.flatMap(({ conditions = [], doubts = [] }) => [...conditions, ...doubts]).map((one) => one.name),
+    cases
+      .flatMap(({ conditions = [], doubts = [] }) => [...conditions, ...doubts])
+      .map((one) => one.name),
   ).add(judge.PYTHON);
 
   const ofPackage = (name) => byPackage.get(judge.family(name)) ?? [];
@@ -48,9 +53,14 @@ const catalog = (() => {
 
   /** A library whose name is one slip of the keyboard away. */
   function nearest(name) {
-    const slips = (word) => [word, ...[...word].map((_, i) => word.slice(0, i) + word.slice(i + 1))];
+    const slips = (word) => [
+      word,
+      ...[...word].map((_, i) => word.slice(0, i) + word.slice(i + 1)),
+    ];
     const typed = new Set(name.length > 3 && name.length < 60 ? slips(squash(name)) : []);
-    const key = [...byName.keys()].find((one) => one.length > 3 && slips(one).some((s) => typed.has(s)));
+    const key = [...byName.keys()].find(
+      (one) => one.length > 3 && slips(one).some((s) => typed.has(s)),
+    );
     return byName.get(key)?.[0];
   }
 

@@ -14,7 +14,9 @@ const judge = (() => {
   /** A case's measured versions, oldest first. `leaks` is null where there is no answer. */
   function pointsOf(known) {
     return known.points.flatMap(([leaks, versions, notes]) =>
-      versions.split(" ").map((text, i) => ({ version: Version.parse(text), leaks, note: notes?.[i] })),
+      versions
+        .split(" ")
+        .map((text, i) => ({ version: Version.parse(text), leaks, note: notes?.[i] })),
     );
   }
 
@@ -31,7 +33,10 @@ const judge = (() => {
 
   /** The measurements that speak for `version`, and their answer: true, false or null. */
   function answerAt(points, version) {
-    const answered = around(points.filter((point) => point.leaks !== null), version);
+    const answered = around(
+      points.filter((point) => point.leaks !== null),
+      version,
+    );
     if (encloseLeak(answered, version)) return { version, near: answered, leaks: true };
     const near = around(points, version);
     const clean = near.length && near.every((point) => point.leaks === false);
@@ -46,7 +51,10 @@ const judge = (() => {
     return answers.filter(({ version, near: [before, after], leaks }) => {
       const real = [...measured, ...entry.range.named].some((one) => !one.compare(version));
       if (leaks !== null || real) return true;
-      return version.compare(measured.at(-1)) < 0 && !(after && before.version.isFollowedBy(after.version));
+      return (
+        version.compare(measured.at(-1)) < 0 &&
+        !(after && before.version.isFollowedBy(after.version))
+      );
     });
   }
 
@@ -81,27 +89,37 @@ const judge = (() => {
   function finding(points, leaking, status) {
     const newest = leaking.at(-1).version;
     const fixed = points.find((one) => one.leaks === false && one.version.compare(newest) > 0);
-    const exact = fixed && points.some((one) => one.leaks && one.version.isFollowedBy(fixed.version));
+    const last = points.slice(0, points.indexOf(fixed)).findLast((one) => one.leaks);
+    const exact = fixed && !last.version.skipsTo(fixed.version);
     const near = [...new Set(leaking.flatMap((answer) => answer.near))];
     return { status, near, fixed: fixed?.version, exact };
   }
 
   /** `status` is affected, possible, clean or unknown; `why` says what kept it from the first. */
   function outcome(entry, known, entries, anyPython) {
-    const points = pointsOf(known);
+    const points = (known.parsed ??= pointsOf(known));
     if (points.every((point) => point.leaks === null)) return { status: "unknown", why: "no data" };
     const answers = answersOf(points, entry);
     if (answers.length && answers.every((answer) => answer.leaks === false)) {
-      return { status: "clean", why: "measured", near: [...new Set(answers.flatMap((one) => one.near))] };
+      return {
+        status: "clean",
+        why: "measured",
+        near: [...new Set(answers.flatMap((one) => one.near))],
+      };
     }
     const pythons = anyPython.filter(entry.installs);
     if (!pythons.length) return { status: "unknown", why: "marker" };
     const { conditions = [], doubts = [] } = known;
     const states = conditions.map((condition) => stateOf(condition, entries, pythons));
-    if (states.includes(false) && !states.includes(true)) return { status: "clean", why: "conditions" };
+    if (states.includes(false) && !states.includes(true))
+      return { status: "clean", why: "conditions" };
     const leaking = answers.filter((answer) => answer.leaks);
     if (!leaking.length) {
-      return { status: "unknown", why: "gap", near: answers.find((one) => one.leaks === null)?.near ?? [] };
+      return {
+        status: "unknown",
+        why: "gap",
+        near: answers.find((one) => one.leaks === null)?.near ?? [],
+      };
     }
     if (leaking.length < answers.length) return finding(points, leaking, "possible");
     const unmet = doubts.filter((condition) => stateOf(condition, entries, pythons) === false);

@@ -36,13 +36,19 @@ const markers = (() => {
     };
     const operand = () => {
       if (/^["']./.test(tokens[0])) return { literal: tokens.shift().slice(1, -1) };
-      const name = take(/\w/).replace(".", "_").replace(/^python_impl/, "platform_python_impl");
+      const name = take(/\w/)
+        .replace(".", "_")
+        .replace(/^python_impl/, "platform_python_impl");
       if (!NAMES.has(name)) throw new SyntaxError(text);
       return { name };
     };
     const comparison = () => {
       if (tokens[0] === "(") return [take(/\(/), either(), take(/\)/)][1];
-      const [left, operator, right] = [operand(), take(/^([=!~<>]=+|[<>]|(not\s+)?in)$/), operand()];
+      const [left, operator, right] = [
+        operand(),
+        take(/^([=!~<>]=+|[<>]|(not\s+)?in)$/),
+        operand(),
+      ];
       const name = left.name ?? right.name;
       return (env) => {
         const [a, b] = [left, right].map((side) => side.literal ?? env[side.name]);

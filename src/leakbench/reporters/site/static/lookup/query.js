@@ -30,12 +30,20 @@ const query = (() => {
     const short = line.slice(0, LONGEST_TYPED).replace(/^.*\binstall\s+|["']/g, "");
     const phrases = [...short.matchAll(PHRASE)];
     // Where every name is one word it is a list of versions, and else a sentence with a number.
-    const isList = !/\w/.test(short.replace(PHRASE, "")) && phrases.every(([, words]) => !/\s/.test(words));
+    const isList =
+      !/\w/.test(short.replace(PHRASE, "")) && phrases.every(([, words]) => !/\s/.test(words));
     const entries = phrases.map(([, words, bounds, number]) => {
       const name = nameIn(words) ?? (isList && words);
-      return name && requirements.entry(name, (bounds ?? `==${number}`).replace(/\.x$/i, ".*").replace(/\.$/, ""));
+      return (
+        name &&
+        requirements.entry(
+          name,
+          (bounds ?? `==${number}`).replace(/\.x$/i, ".*").replace(/\.$/, ""),
+        )
+      );
     });
-    if (!phrases.length && catalog.called(line).length) return [requirements.entry(squash(line), "")];
+    if (!phrases.length && catalog.called(line).length)
+      return [requirements.entry(squash(line), "")];
     return entries.filter(Boolean);
   }
 
@@ -62,7 +70,9 @@ const query = (() => {
   function answerFile(lines) {
     const { entries, unread } = requirements.read(lines);
     const relevant = entries.filter((entry) => matters(entry.name));
-    const others = entries.filter(({ name }) => !catalog.ofPackage(name).length && name !== judge.PYTHON);
+    const others = entries.filter(
+      ({ name }) => !catalog.ofPackage(name).length && name !== judge.PYTHON,
+    );
     // Only requirements go into the address: a file's other lines may hold a password.
     const [all, few] = [entries, relevant].map((some) => some.map(requirements.spell).join("\n"));
     return {

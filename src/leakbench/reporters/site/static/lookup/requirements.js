@@ -3,7 +3,9 @@
 
 const requirements = (() => {
   const NAME = "[A-Za-z0-9](?:[\\w.-]*[A-Za-z0-9])?";
-  const LINE = new RegExp(`^(${NAME})\\s*(?:\\[[\\w\\s.,-]*\\])?\\s*(?:\\(([^;]*)\\)|([^;]*?))\\s*(?:;(.*))?$`);
+  const LINE = new RegExp(
+    `^(${NAME})\\s*(?:\\[[\\w\\s.,-]*\\])?\\s*(?:\\(([^;]*)\\)|([^;]*?))\\s*(?:;(.*))?$`,
+  );
   const LISTED = new RegExp(`^(${NAME})\\s+(\\d\\S*)(?:\\s+\\S*[/\\\\].*)?$`);
   const LINE_OPTIONS = /\s(--hash|--config-settings|--global-option|--install-option|-C)\b.*/;
   // These say where to look or how to install, or head a listing, and name no package.
@@ -44,8 +46,10 @@ const requirements = (() => {
   }
 
   function whyUnread(line) {
-    if (/^(-r|-c|--requirement|--constraint)/.test(line)) return "names another file; paste that too";
-    if (/^(-e|--editable|[./~]|\S*[/\\])|@/.test(line)) return "is a path or an address, not a release";
+    if (/^(-r|-c|--requirement|--constraint)/.test(line))
+      return "names another file; paste that too";
+    if (/^(-e|--editable|[./~]|\S*[/\\])|@/.test(line))
+      return "is a path or an address, not a release";
     return "is not readable";
   }
 

@@ -52,6 +52,18 @@ class Version {
     return this.successors.some((next) => !next.compare(other));
   }
 
+  /** Whether the numbering jumps, as from 1.1.1 to 1.4.0. */
+  skipsTo(other) {
+    const [major, minor = 0, patch = 0] = this.release;
+    const next = [
+      [major, minor, patch],
+      [major, minor, patch + 1],
+      [major, minor + 1, 0],
+      [major + 1, 0, 0],
+    ];
+    return !next.some((numbers) => other.startsWith(other.epoch, numbers));
+  }
+
   toString() {
     return this.text;
   }
@@ -60,20 +72,29 @@ class Version {
 class Specifier {
   /** From text such as ">=1.2" or "==1.*"; null if it is none. */
   static parse(text) {
-    const [, operator, number, star] = /^(===|[=!~<>]=|[<>])\s*(\S+?)(\.\*)?$/.exec(text.trim()) ?? [];
+    const [, operator, number, star] =
+      /^(===|[=!~<>]=|[<>])\s*(\S+?)(\.\*)?$/.exec(text.trim()) ?? [];
     const version = operator && Version.parse(number);
     if (!version) return null;
     const plain = !version.pre && version.post === undefined && version.dev === undefined;
     const matching = ["==", "!=", "==="].includes(operator);
     if (star && (!matching || !plain || version.local)) return null;
-    if ((version.local && !matching) || (operator === "~=" && version.release.length < 2)) return null;
-    return Object.assign(new Specifier(), { operator, version, star, text: operator + number + (star ?? "") });
+    if ((version.local && !matching) || (operator === "~=" && version.release.length < 2))
+      return null;
+    return Object.assign(new Specifier(), {
+      operator,
+      version,
+      star,
+      text: operator + number + (star ?? ""),
+    });
   }
 
   allows(candidate) {
     const { operator, version, star } = this;
     const order = candidate.compare(version);
-    const equal = star ? candidate.startsWith(version.epoch, version.release) : !order && !version.local;
+    const equal = star
+      ? candidate.startsWith(version.epoch, version.release)
+      : !order && !version.local;
     switch (operator) {
       case "==":
       case "===":
@@ -99,7 +120,10 @@ class Specifier {
 class VersionRange {
   /** From specifiers with commas between them; null if one is none. */
   static parse(text) {
-    const specifiers = text.split(",").filter((part) => part.trim()).map(Specifier.parse);
+    const specifiers = text
+      .split(",")
+      .filter((part) => part.trim())
+      .map(Specifier.parse);
     return specifiers.includes(null) ? null : new VersionRange(specifiers);
   }
 

@@ -9,7 +9,7 @@
     unknown: "Not measured",
     clean: "Not affected",
   };
-  const MOST_CARDS = 25; // more at once would make typing lag
+  const MOST_CARDS = 12; // more at once would make typing lag
 
   const form = document.getElementById("lookup");
   const box = form.elements.q;
@@ -68,7 +68,9 @@
 
   function fix({ fixed, exact }) {
     if (!fixed) return "No later version was measured to be free of it.";
-    return exact ? `Fixed in ${fixed}.` : `Fixed by ${fixed}; releases just before it were not measured.`;
+    return exact
+      ? `Fixed in ${fixed}.`
+      : `Fixed by ${fixed}; releases just before it were not measured.`;
   }
 
   function workaround([about, code, limits]) {
@@ -82,7 +84,13 @@
   function advice(outcome) {
     const { known, status, why } = outcome;
     const cures = (known.workarounds ?? []).map((one) => make("div", {}, workaround(one)));
-    const caveats = known.caveats && make("div", { className: "caveats" }, known.caveats.map((text) => make("p", {}, text)));
+    const caveats =
+      known.caveats &&
+      make(
+        "div",
+        { className: "caveats" },
+        known.caveats.map((text) => make("p", {}, text)),
+      );
     if (!("fixed" in outcome)) return status === "clean" && caveats;
     return make(
       "dl",
@@ -90,7 +98,10 @@
       fact("Trigger", known.trigger),
       fact("Only with", !why && known.conditions && needs(known.conditions)),
       fact("Fix", fix(outcome), caveats),
-      fact(cures.length > 1 ? "Workarounds" : "Workaround", cures.length ? cures : "None was measured to work."),
+      fact(
+        cures.length > 1 ? "Workarounds" : "Workaround",
+        cures.length ? cures : "None was measured to work.",
+      ),
     );
   }
 
@@ -107,11 +118,20 @@
         ` ${known.versions_of ?? known.library} ${entry.version ?? entry.range}`.trimEnd() + ": ",
         make("a", { href: known.href }, known.title),
       ),
-      make("p", {}, basis(outcome), status === "other" && ` The case is filed as ${known.kind}, and audit lists only leaks.`),
+      make(
+        "p",
+        {},
+        basis(outcome),
+        status === "other" && ` The case is filed as ${known.kind}, and audit lists only leaks.`,
+      ),
       known.row.querySelector(".stretches").cloneNode(true),
       advice(outcome),
     );
-    Object.assign(element.dataset, { status, of: known.name, requirement: requirements.spell(entry) });
+    Object.assign(element.dataset, {
+      status,
+      of: known.name,
+      requirement: requirements.spell(entry),
+    });
     return element;
   }
 
@@ -129,15 +149,24 @@
   }
 
   function noCase(entries, nearest) {
-    const names = entries.slice(0, 200).map((entry) => entry.name).join(", ");
-    const text = entries.length ? names + (entries.length > 200 ? ", …" : "") : "Nothing here matches.";
+    const names = entries
+      .slice(0, 200)
+      .map((entry) => entry.name)
+      .join(", ");
+    const text = entries.length
+      ? names + (entries.length > 200 ? ", …" : "")
+      : "Nothing here matches.";
     const guess = nearest && make("a", { href: nearest.href }, nearest.library);
     return make(
       "article",
       { className: "card no-case" },
       make("h3", {}, badge("none", "No case"), " ", make("span", {}, text)),
       guess && make("p", {}, "Did you mean ", guess, "?"),
-      make("p", { className: "note" }, "That does not show that nothing leaks: this site knows only its own cases."),
+      make(
+        "p",
+        { className: "note" },
+        "That does not show that nothing leaks: this site knows only its own cases.",
+      ),
     );
   }
 
@@ -148,20 +177,28 @@
       { className: "card not-read" },
       make("h3", {}, badge("unknown", "Not checked"), ` ${counted(lines.length, "line")}`),
       make("ul", {}, limited(lines, item)),
-      make("p", { className: "note" }, "This box reads requirements files and the output of pip list. For a lock, a conda file or pyproject.toml, run: leakbench audit FILE"),
+      make(
+        "p",
+        { className: "note" },
+        "This box reads requirements files and the output of pip list. For a lock, a conda file or pyproject.toml, run: leakbench audit FILE",
+      ),
     );
   }
 
   function summarise({ outcomes, related, noCase, unread, packages, sharesAll }) {
     const counts = [
-      ...Object.entries(LABELS).map(([status, label]) => [outcomes.filter((one) => statusOf(one) === status).length, label.toLowerCase()]),
+      ...Object.entries(LABELS).map(([status, label]) => [
+        outcomes.filter((one) => statusOf(one) === status).length,
+        label.toLowerCase(),
+      ]),
       [noCase.length, "with no case"],
       [unread.length, "not checked"],
     ];
     const parts = counts.filter(([count]) => count).map(([count, words]) => `${count} ${words}`);
     if (related.length) parts.push(`${counted(related.length, "case")} with these words`);
     const start = packages === undefined ? "" : `${counted(packages, "package")}: `;
-    const note = sharesAll === false ? " The address holds only the lines that decide an answer." : "";
+    const note =
+      sharesAll === false ? " The address holds only the lines that decide an answer." : "";
     return `${start}${parts.join(", ") || "nothing found"}.${note}`;
   }
 
@@ -175,7 +212,9 @@
       return "";
     }
     const order = Object.keys(LABELS);
-    const outcomes = answer.outcomes.sort((a, b) => order.indexOf(statusOf(a)) - order.indexOf(statusOf(b)));
+    const outcomes = answer.outcomes.sort(
+      (a, b) => order.indexOf(statusOf(a)) - order.indexOf(statusOf(b)),
+    );
     const nothing = !outcomes.length && !answer.related.length && !answer.unread.length;
     const parts = [
       ...limited(outcomes, card),
