@@ -60,7 +60,7 @@ def test_a_variant_that_never_ran_shows_as_not_run(project):
     add_variant(project, "cuda", "reported", "gpu = true", about="On a card.")
     plant_all(project)
     site = published(project)
-    assert "Not seen to work An idea. Not run." in advice_of(site)
+    assert "Not recommended An idea. Not run." in advice_of(site)
     assert "An idea. 2.7.0 not run" in text_of(site, CASE)
     for about in ("On a card.", "again and again."):
         assert f"{about} all 5 not measured not run" in text_of(site, CASE)

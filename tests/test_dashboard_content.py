@@ -111,7 +111,7 @@ def test_a_workaround_works_only_where_there_was_a_problem(project):
     assert "Try placebo. 2 more not run 2.7.0 does not work" in page
     assert "2.8.0 no answer the problem was not seen here without it" in page
     assert "2.7.0 no answer crashed: oops" in page
-    assert "( measured ) Try cure. Works at 2.7.0. Not seen to work Try placebo." in page
+    assert "( measured ) Try cure. Works at 2.7.0. Not recommended Try placebo." in page
     assert "Try patchy. Works at 2.6.1. Does not work at 2.7.0." in page
 
 

@@ -208,6 +208,7 @@ TYPED = {
     "DiffEqFlux 3.0.0": ["DiffEqFlux sets off many"],
     "RuntimeError: can't start new thread": ["Closing a SummaryWriter"],
     "memory grows when exporting to JSON": ["DataFrame.to_json keeps"],
+    "  thread.start()\nRuntimeError: can't start new thread": ["Closing a SummaryWriter"],
     "flask 3.0": ["No case flask", "does not show that nothing leaks"],
     "pandsa 1.3.2": ["No case", "Did you mean pandas?"],
     "pandas==one": ["pandas"],

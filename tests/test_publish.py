@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import urllib.request
+import zipfile
 
 import feedparser
 import pytest
@@ -81,9 +82,15 @@ def test_a_site_holds_the_cases_named_or_else_the_folders_own(project):
     plant(project, "1.8.2", case=bundled)
     project.leakbench("publish")
     assert cases_on(site) == [bundled.name, "toy"]
+    (project.folder / "cases/toy-commits").mkdir()
+    settings = 'format = 1\ncase = "../../elsewhere"\npin = "2.7.0"\nrepo = "none"\n'
+    (project.folder / "cases/toy-commits/commits.toml").write_text(settings)
+    project.case.rename(project.folder / "elsewhere")
+    project.asv("publish")
+    assert cases_on(site) == [bundled.name, "toy-commits"]
     project.leakbench("publish", "--all", "--results=results")
     assert len(cases_on(site)) == len(list(ROOT.glob("cases/*/case.toml"))) + 1
-    assert "toy" in project.leakbench("publish", "tyo", code=2).stderr
+    assert "tyo" in project.leakbench("publish", "tyo", code=2).stderr
 
 
 def test_a_feed_reader_gets_absolute_links_and_pages_say_how_to_install(project):
@@ -103,6 +110,11 @@ def test_a_feed_reader_gets_absolute_links_and_pages_say_how_to_install(project)
         for change in ("fixed by 2.7.5", "introduced in 2.6.1")
     ]
     assert all(entry.updated_parsed and "A real leak" in entry.summary for entry in feed.entries)
+    assert 'href="osv/PyPI/all.zip"' in (site / "index.html").read_text()
+    with zipfile.ZipFile(site / "osv/PyPI/all.zip") as archive:
+        (advisory,) = archive.namelist()
+        assert feed.entries[0].link.encode() in archive.read(advisory)
+    assert f'href="../../osv/PyPI/{advisory}"' in (site / "cases/toy/index.html").read_text()
     for page in site.rglob("*.html"):
         assert "pip install git+https://example.org/leakbench.git" in text_of(site, page)
 

@@ -67,6 +67,7 @@ class AsvGraphs:
             said = _said(cell, label, value, unit, per)
             bars.append(charts.Bar(label, value, cells.look(cell), said))
         return bar_figure(
+            track,
             phrases.metric_title(case, benchmark.figure) if metric else benchmark.title,
             bars,
             benchmark.unit,

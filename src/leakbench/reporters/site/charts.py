@@ -14,7 +14,7 @@ from markupsafe import Markup
 from leakbench.units import format_bytes, format_number
 
 DASHES = 6  # the line patterns in site.css
-MOST_BARS = 24  # that fit the usual width, each with its label; a chart of more grows wider
+MOST_BARS = 22  # that fit the usual width, each with its label; a chart of more grows wider
 MARKS = {"failed": "\N{MULTIPLICATION SIGN}", "none": "?"}
 _WIDTH, _HEIGHT, _FONT = 480, 250, 14
 _LONGEST_LABEL = 20
@@ -41,18 +41,23 @@ class Line:
 
 
 def bars(
-    series: Sequence[Bar], unit: str, per: str, threshold: float | None, focusable: bool
+    series: Sequence[Bar],
+    x_title: str,
+    unit: str,
+    per: str,
+    threshold: float | None,
+    focusable: bool,
 ) -> Markup:
     heights = [max(bar.value or 0, 0) for bar in series]
     labels = [_shorten(bar.label) for bar in series]
     longest = max(map(len, labels))
     upright = (longest + 1) * len(series) > 42
-    width = _WIDTH + 17 * max(len(series) - MOST_BARS, 0)
+    width = _WIDTH if len(series) <= MOST_BARS else max(960, 120 + 17 * len(series))
     layout = _layout(0, max(*heights, threshold or 0), unit, per, all(h % 1 == 0 for h in heights))
     chart = pygal.Bar(
         **layout | {"width": width},
         height=_HEIGHT + (longest * 8 if upright else 0),
-        x_title="version",
+        x_title=x_title,
         x_labels=labels,
         x_label_rotation=90 if upright else 0,
         truncate_label=-1,

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from leakbench import wording
 from leakbench.catalog.case import RESIDENT, RETAINED
+from leakbench.catalog.commits import CommitCase
 from leakbench.reporters.site import charts, phrases
 from leakbench.reporters.site.cells import LEGEND, look, shown, style
 from leakbench.results.account import Cell, Track
@@ -86,10 +87,11 @@ def _bars(
         bars.append(charts.Bar(label, value, look(cell), f"{label}: {said.splitlines()[0]}"))
     if not any(bar.value for bar in bars) and threshold is None:
         return None
-    return bar_figure(title, bars, unit, per, threshold, note)
+    return bar_figure(track, title, bars, unit, per, threshold, note)
 
 
 def bar_figure(
+    track: Track,
     title: str,
     bars: list[charts.Bar],
     unit: str,
@@ -101,7 +103,8 @@ def bar_figure(
     used = {bar.look for bar in bars}
     legend = [(f"bar {name}", words) for name, words in LEGEND.items() if name in used]
     legend += [("threshold", "threshold")] if threshold else []
-    svg = charts.bars(bars, unit, per, threshold, focusable)
+    x_title = "commit" if isinstance(track.case, CommitCase) else "version"
+    svg = charts.bars(bars, x_title, unit, per, threshold, focusable)
     return Figure(title, svg, legend, note, wide=len(bars) > charts.MOST_BARS)
 
 

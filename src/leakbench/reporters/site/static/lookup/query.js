@@ -73,11 +73,12 @@ const query = (() => {
     const others = entries.filter(
       ({ name }) => !catalog.ofPackage(name).length && name !== judge.PYTHON,
     );
+    const unreadText = unread.map(({ text }) => text).join(" "); // a traceback, perhaps
     // Only requirements go into the address: a file's other lines may hold a password.
     const [all, few] = [entries, relevant].map((some) => some.map(requirements.spell).join("\n"));
     return {
       outcomes: judge.all(requirements.narrow(relevant), (entry) => catalog.ofPackage(entry.name)),
-      related: [],
+      related: entries.some((entry) => entry.version) ? [] : catalog.search(unreadText),
       noCase: [...new Map(others.map((entry) => [entry.name, entry])).values()],
       unread,
       packages: new Set(entries.map((entry) => entry.name)).size,
