@@ -1,21 +1,42 @@
 """Timing whole commands."""
 
+import resource
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 BIN = Path(sys.executable).parent
 
 
-def timed(argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> float:
-    start = time.perf_counter()
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # with that of its children; other work on the machine moves it less
+
+
+def cost(
+    argv: Sequence[str | Path],
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    codes: Collection[int] = (0,),
+) -> Cost:
+    start, used = time.perf_counter(), _used()
     ran = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True, check=False)
-    if ran.returncode:
+    if ran.returncode not in codes:
         sys.exit(f"{' '.join(map(str, argv))} failed:\n{ran.stdout}{ran.stderr}")
-    return time.perf_counter() - start
+    return Cost(time.perf_counter() - start, _used() - used)
+
+
+def timed(argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> float:
+    return cost(argv, cwd, env).wall
+
+
+def _used() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def alternate(repeats: int, *timers: Callable[[], float]) -> list[float]:

@@ -7,6 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def listed(folder: str | Path) -> list[str]:
+    """The names in a folder, sorted; none if it is missing or cannot be read."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
 def write_atomic(path: Path, data: bytes) -> None:
     """A reader sees the old content or the new, never a part. Equal content is left alone."""
     if path.is_file() and path.read_bytes() == data:

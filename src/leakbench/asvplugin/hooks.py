@@ -17,7 +17,7 @@ from asv.results import Results
 from leakbench import host
 from leakbench.asvplugin.measuring import Measurer
 from leakbench.asvplugin.repo import PinRepo
-from leakbench.catalog import Catalog, Pin
+from leakbench.catalog import Case, Catalog, Pin
 from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, failure_of
 from leakbench.locations import bundled_root
 from leakbench.reporters import site
@@ -44,7 +44,7 @@ def install() -> None:
         continuous.Continuous: _continuous,
         find.Find: _find,
         compare.Compare: _compare,
-        show.Show: _read_export,
+        show.Show: _show,
         publish.Publish: _publish,
     }
     for command in util.iter_subclasses(Command):
@@ -160,14 +160,19 @@ def _compare(stock: Stock, conf: Any, args: Any) -> Any:
     if args.machine is None and having:
         args.machine = machine_name() if machine_name() in having else having[0]
         log.info(f"Results of machine {args.machine}")
-    return _read_export(stock, conf, args, repo.catalog)
+    return _read_export(stock, conf, args, [pins[0].case])
 
 
-def _read_export(stock: Stock, conf: Any, args: Any, catalog: Catalog | None = None) -> Any:
+def _show(stock: Stock, conf: Any, args: Any) -> Any:
+    repo = PinRepo(conf.repo)
+    named = [repo.pin(args.commit).case] if args.commit else None
+    return _read_export(stock, conf, args, named or repo.catalog.cases())
+
+
+def _read_export(stock: Stock, conf: Any, args: Any, cases: list[Case]) -> Any:
     """Read a fresh export, so that a stale value is never shown and bundled results are."""
     store = _store(conf)
-    catalog = catalog or Catalog.at(Path(conf.repo))
-    accounts = [account_of(case, store) for case in catalog.cases()]
+    accounts = [account_of(case, store) for case in cases]
     for message in store.damaged.values():
         log.warning(printable(message))
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:

@@ -26,7 +26,7 @@ class PinRepo(Repo):
     def __init__(self, url: str, mirror_path: str = "") -> None:
         """`url` is the folder of cases that `ALL` covers. A bundled case runs when it is named."""
         self.catalog = Catalog.at(Path(url))
-        self._own = Catalog([Path(url)]) if Catalog([Path(url)]).names else self.catalog
+        self._own = self.catalog.local_names or set(self.catalog.names)
 
     @classmethod
     def url_match(cls, url: str) -> bool:
@@ -41,7 +41,7 @@ class PinRepo(Repo):
     @cached_property
     def upstream(self) -> Upstream | None:
         """The repository that git's names refer to, if `leakbench init --repo` has set one."""
-        names = self._own.commit_names
+        names = [name for name in self.catalog.commit_names if name in self._own]
         if len(names) > 1:
             raise LeakbenchError(f"{' and '.join(names)} each need a folder of their own.")
         case = self.catalog.case(names[0]) if names else None
@@ -62,7 +62,7 @@ class PinRepo(Repo):
         if name in _seen and not self._upstream_of(name):
             return self.catalog.pin(_seen[name])
         if re.fullmatch("[0-9a-f]{6,40}", name) and name not in self.catalog.names:
-            matches = [pin for commit, pin in self._pins.items() if commit.startswith(name)]
+            matches = self._with_id(name)
             if len(matches) == 1:
                 return matches[0]
         if upstream := self._upstream_of(name):
@@ -73,8 +73,15 @@ class PinRepo(Repo):
         _seen.update({other.commit: other.label for other in pin.case.pins})
         return pin
 
+    def _with_id(self, start: str) -> list[Pin]:
+        pins = [self.catalog.pin(label) for label in self.catalog.labels_with_id(start, self._own)]
+        for pin in pins:
+            _seen.update({other.commit: other.label for other in pin.case.pins})
+        commits = self.upstream.case.pins if self.upstream else []
+        return pins + [pin for pin in commits if pin.commit.startswith(start)]
+
     def heads(self) -> list[str]:
-        cases = sorted(map(self.catalog.case, self._own.names), key=lambda case: case.spec.order)
+        cases = sorted(map(self.catalog.case, sorted(self._own)), key=lambda case: case.spec.order)
         return [case.name for case in cases if case.pins or self._upstream_of(case.name)]
 
     def pull(self) -> None:

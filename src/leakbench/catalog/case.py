@@ -1,6 +1,7 @@
 """One case folder, checked and with its defaults filled in."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -75,7 +76,7 @@ class Pin:
     @property
     def commit(self) -> str:
         """The id that asv knows it by. Only the names go in, so that other pins cannot move it."""
-        return hashlib.sha1(self.label.encode()).hexdigest()
+        return pin_id(self.label)
 
     @property
     def variants(self) -> list[Variant]:
@@ -211,6 +212,10 @@ class Case:
                     problem = f"names the pin '{name}', which has no lock"
                     remedy = f"correct it, or restore {self.lock_path(name)}"
                     raise tomlfile.fault(self.file, prefix + word, problem, remedy)
+
+
+def pin_id(label: str) -> str:
+    return hashlib.sha1(os.fsencode(label)).hexdigest()
 
 
 def asv_name(case: str) -> str:

@@ -1,6 +1,7 @@
 """Digests of what a result depends on; when one moves, the result is stale."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -16,10 +17,13 @@ def workload_files(case: Case, variant: Variant) -> list[Path]:
     Leaving the other workloads out means that adding a workaround outdates nothing.
     """
     others = {other.workload for other in case.variants.values()} - {variant.workload}
+    start = len(os.path.join(case.folder, ""))
     files = {
-        path
-        for path in case.folder.rglob("*")
-        if not _IGNORED.search(path.relative_to(case.folder).as_posix()) and path.is_file()
+        Path(folder, name)
+        for folder, _, names in os.walk(case.folder)
+        for name in names
+        if not _IGNORED.search(f"{folder}/{name}"[start:].replace(os.sep, "/"))
+        and os.path.isfile(f"{folder}/{name}")
     } - others
     pending = list(files)
     while pending:

@@ -1,12 +1,14 @@
 """Find cases by name: in ./cases first, then among the bundled ones."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from leakbench.catalog.case import Case, Pin, asv_name
+from leakbench.catalog.case import Case, Pin, asv_name, pin_id
 from leakbench.catalog.commits import SETTINGS, CommitCase
 from leakbench.catalog.lock import digest
 from leakbench.errors import LeakbenchError, unknown
+from leakbench.files import listed
 from leakbench.locations import bundled_root
 
 
@@ -20,15 +22,17 @@ class Catalog:
     def __init__(self, roots: Sequence[Path] | None = None) -> None:
         if roots is None:
             roots = [Path("cases"), bundled_root() / "cases"]
-        self._folders = {
-            file.parent.name: file.parent.absolute()
-            for root in reversed(roots)
-            for file in sorted([*root.glob("[!.]*/case.toml"), *root.glob(f"[!.]*/{SETTINGS}")])
-        }
+        # Plain strings, as pathlib would make every command pay for the cases that it never reads.
+        self._roots: dict[str, Path] = {}
+        self._of_commits: dict[str, bool] = {}
+        for root in (root.absolute() for root in reversed(roots)):
+            for name in (name for name in listed(root) if not name.startswith(".")):
+                of_commits = os.path.isfile(f"{root}/{name}/{SETTINGS}")
+                if of_commits or os.path.exists(f"{root}/{name}/case.toml"):
+                    self._roots[name], self._of_commits[name] = root, of_commits
         # Those of the first root: the user's own, unless that is the checkout of leakbench.
-        self.local_names = {
-            n for n, at in self._folders.items() if at.parent == roots[0].absolute()
-        }
+        own = roots[0].absolute()
+        self.local_names = {name for name, root in self._roots.items() if root == own}
         self._loaded: dict[str, Case] = {}
         self._first_by_asv_name = {asv_name(name): name for name in reversed(self.names)}
 
@@ -38,18 +42,18 @@ class Catalog:
 
     @property
     def names(self) -> list[str]:
-        return sorted(self._folders)
+        return sorted(self._roots)
 
     @property
     def commit_names(self) -> list[str]:
         """Those of `names` whose pins are commits, not releases."""
-        return [name for name in self.names if (self._folders[name] / SETTINGS).is_file()]
+        return [name for name in self.names if self._of_commits[name]]
 
     def case(self, name: str) -> Case:
-        if name not in self._folders:
+        if name not in self._roots:
             raise unknown("case", name, self.names)
         if name not in self._loaded:
-            case = self._loaded[name] = load_case(self._folders[name])
+            case = self._loaded[name] = load_case(self._roots[name] / name)
             if self._first_by_asv_name[case.asv_name] != name:
                 case.asv_name += f"_{digest(name)[:6]}"
         return self._loaded[name]
@@ -60,6 +64,16 @@ class Catalog:
     def pin(self, label: str) -> Pin:
         """The pin of `CASE@PIN`; a bare `CASE` means its newest."""
         return self.select([label])[-1]
+
+    def labels_with_id(self, start: str, names: Iterable[str]) -> list[str]:
+        """Of the release pins in these cases whose `Pin.commit` starts so. It opens no file."""
+        labels = (
+            f"{name}@{file.removesuffix('.toml')}"
+            for name in names
+            for file in listed(f"{self._roots[name]}/{name}/locks")
+            if file.endswith(".toml")
+        )
+        return [label for label in labels if pin_id(label).startswith(start)]
 
     def select(self, labels: Iterable[str]) -> list[Pin]:
         """The pins that `CASE` and `CASE@PIN` name, each once; all of them for no label."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import asdict
@@ -10,7 +10,9 @@ from msgspec.structs import asdict
 from leakbench import wording
 from leakbench.results.account import Account, Cell, Track
 from leakbench.results.culprits import culprits
-from leakbench.tasks.triage.request import Triage
+
+if TYPE_CHECKING:  # every command imports this module, and triage imports all that measures
+    from leakbench.tasks.triage.request import Triage
 
 FORMAT = 1
 
@@ -27,7 +29,7 @@ def show(accounts: Iterable[Account]) -> dict[str, Any]:
     return {"cases": list(map(_case, accounts))}
 
 
-def triage(found: Triage, comment: str) -> dict[str, Any]:
+def triage(found: "Triage", comment: str) -> dict[str, Any]:
     account = found.account
     return {
         "case": account.case.name if account else None,
@@ -42,6 +44,11 @@ def triage(found: Triage, comment: str) -> dict[str, Any]:
         ],
         "comment": comment,
     }
+
+
+def case_json(account: Account) -> msgspec.Raw:
+    """One of `show`'s "cases"."""
+    return msgspec.Raw(msgspec.json.encode(_case(account)))
 
 
 def _case(account: Account) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 import datetime
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from leakbench.catalog import Case, Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
@@ -125,16 +128,16 @@ def export_accounts(accounts: Sequence[Account], folder: Path) -> None:
     write_benchmarks(folder, [account.case for account in accounts])
 
 
-def write_benchmarks(folder: Path, cases: Iterable[Case]) -> None:
+def write_benchmarks(folder: Path, cases: Sequence[Case]) -> None:
     """Replace these cases' entries in benchmarks.json."""
     path = folder / "benchmarks.json"
     try:
         entries = dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError, RecursionError):
         entries = {}
+    replaced = {case.asv_name for case in cases}
+    entries = {name: one for name, one in entries.items() if name.partition(".")[0] not in replaced}
     for case in cases:
-        prefix = f"{case.asv_name}."
-        entries = {name: entry for name, entry in entries.items() if not name.startswith(prefix)}
         version = benchmark_version(case)
         for benchmark in benchmarks_of(case):
             entries[benchmark.name] = {
@@ -185,4 +188,7 @@ def _write_pin(
 
 
 def _write(path: Path, content: dict[str, Any], indent: int | None = None) -> None:
-    write_atomic(path, (json.dumps(content, indent=indent, sort_keys=True) + "\n").encode())
+    data = json.dumps(content, sort_keys=True).encode()
+    with suppress(msgspec.DecodeError):  # json's own indenting is slow, and only it writes NaN
+        data = msgspec.json.format(data, indent=indent) if indent else data
+    write_atomic(path, data + b"\n")

@@ -6,7 +6,6 @@ import msgspec
 
 from leakbench.catalog import Case, Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
-from leakbench.measuring.runtimes import runtime_for
 from leakbench.trace import Fingerprint
 
 
@@ -17,6 +16,9 @@ def _workload_digest(case: Case, variant: str) -> str:
 
 
 def fingerprint(pin: Pin, variant: Variant) -> Fingerprint:
+    # Here, as the runtimes import all that builds, and an answer from the index needs none of it.
+    from leakbench.measuring.runtimes import runtime_for
+
     runtime = runtime_for(pin.case, variant)
     return Fingerprint(
         lock=pin.lock_for(variant).digest(),

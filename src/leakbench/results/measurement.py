@@ -10,6 +10,7 @@ from leakbench.catalog.schema import Role
 from leakbench.results.freshness import changed_parts, fingerprint
 from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.trace import Status, Trace
+from leakbench.verdict.finding import find
 from leakbench.verdict.problem import read_metric, reproduces
 
 
@@ -38,12 +39,14 @@ class Measurement(Outcome, frozen=True, kw_only=True):
 
 
 def evaluate(pin: Pin, variant: Variant, trace: Trace, failure: Trace | None = None) -> Measurement:
-    case, run = pin.case, trace.run
-    readings = {name: read_metric(run, name, metric) for name, metric in case.metrics.items()}
+    case, run, found = pin.case, trace.run, find(trace.run)
+    readings = {
+        name: read_metric(run, name, metric, found) for name, metric in case.metrics.items()
+    }
     problem = case.spec.problem
     changed = changed_parts(trace.fingerprint, fingerprint(pin, variant))
     return Measurement(
-        **asdict(outcome_of(run)),
+        **asdict(outcome_of(run, found)),
         case=case.name,
         pin=pin.name,
         variant=variant.name,

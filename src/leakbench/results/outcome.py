@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from leakbench.errors import EXIT_FOUND, EXIT_NO_ANSWER
 from leakbench.trace import BoundedCache, Run, Status, Stepping
-from leakbench.verdict.finding import Channel, Resource, find, resident_only
+from leakbench.verdict.finding import Channel, Finding, Resource, find, resident_only
 from leakbench.verdict.series import Verdict
 
 _DIGITS = 4
@@ -48,8 +48,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
         return {True: EXIT_FOUND, False: 0, None: EXIT_NO_ANSWER}[self.grows]
 
 
-def outcome_of(run: Run) -> Outcome:
-    finding = find(run)
+def outcome_of(run: Run, finding: Finding | None = None) -> Outcome:
+    finding = finding or find(run)
     outcome = Outcome(
         status=run.status,
         reason=run.reason,

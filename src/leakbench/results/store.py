@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leakbench.catalog import Pin, Variant
 from leakbench.errors import LeakbenchError
-from leakbench.files import locked
+from leakbench.files import listed, locked
 from leakbench.locations import REFERENCE, bundled_root
 from leakbench.trace import DamagedTrace, Trace, read_trace, write_trace
 
@@ -33,10 +33,21 @@ class Store:
             return cls([folder])
         return cls([Path("results"), bundled_root() / "results"])
 
-    def machines(self, case: str = "*") -> list[str]:
+    def trace_folders(self) -> list[tuple[int, str, str]]:
+        """Where a case's folder of traces may lie: the root's rank, the machine, and the path."""
+        return [
+            (rank, machine, folder)
+            for rank, root in enumerate(self.roots)
+            for machine in listed(root)
+            if os.path.isdir(folder := f"{root}/{machine}/traces")
+        ]
+
+    def machines(self, case: str | None = None) -> list[str]:
         """Those with traces, the reference first."""
         names = {
-            path.parent.parent.name for root in self.roots for path in root.glob(f"*/traces/{case}")
+            machine
+            for _, machine, folder in self.trace_folders()
+            if (os.path.exists(f"{folder}/{case}") if case else listed(folder))
         }
         return sorted(names, key=lambda name: (name != REFERENCE, name))
 
@@ -97,5 +108,5 @@ class Store:
 
 
 def _paths(root: Path, machine: str, case: str, pin: str, variant: str) -> tuple[Path, Path]:
-    folder = root / machine / "traces" / case / pin
+    folder = root.joinpath(machine, "traces", case, pin)
     return folder / f"{variant}.jsonl", folder / f"{variant}.failed.jsonl"

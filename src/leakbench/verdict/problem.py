@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from leakbench.catalog.case import CHANNEL_METRICS, RESIDENT, RETAINED
 from leakbench.catalog.schema import Metric
 from leakbench.trace import Run
-from leakbench.verdict.finding import PARTS, Channel, channel_growth, counter_growth, find
+from leakbench.verdict.finding import PARTS, Channel, Finding, channel_growth, counter_growth, find
 from leakbench.verdict.series import Growth
 
 _CHANNEL_OF: dict[str, Channel] = {"fds": "fds", "threads": "threads", "references": "references"}
@@ -18,8 +18,10 @@ class Reading:
     partial: bool = False  # part of the process could not be seen, so the value may be too low
 
 
-def read_metric(run: Run, name: str, metric: Metric) -> Reading | None:
-    """None for a run that was cut short, or that lacks the counter."""
+def read_metric(
+    run: Run, name: str, metric: Metric, found: Finding | None = None
+) -> Reading | None:
+    """None for a run that was cut short, or that lacks the counter. `found` saves finding it."""
     if run.status != "ok" or not run.samples:
         return None
     first, last = run.samples[0], run.samples[-1]
@@ -32,13 +34,16 @@ def read_metric(run: Run, name: str, metric: Metric) -> Reading | None:
     if metric != CHANNEL_METRICS.get(name):
         growth = counter_growth(run.samples, counter)
         return None if growth is None else Reading(growth.rate, growth)
-    growth = _retained(run) if name == RETAINED else channel_growth(run.samples, _CHANNEL_OF[name])
+    if name == RETAINED:
+        growth = _retained(run, found or find(run))
+    else:
+        growth = channel_growth(run.samples, _CHANNEL_OF[name])
     return Reading(growth.rate, growth, partial)
 
 
-def _retained(run: Run) -> Growth:
+def _retained(run: Run, found: Finding | None) -> Growth:
     """As the verdict has it, so that the two cannot disagree about memory."""
-    found, last = find(run), run.samples[-1]
+    last = run.samples[-1]
     if found and found.resource == "references":  # a real program loses an input with each
         size, growth = last.referenced_bytes / last.references, found.growth
         return replace(

@@ -43,7 +43,7 @@ def command(
     if results and not results.is_dir():
         raise LeakbenchError(f"there is no folder {results}; leave out --results for the default.")
     inventory, store = read_inventory(file, python), Store.at(results)
-    found = audit(inventory, Catalog(), store)
+    found = audit(inventory, Catalog(), store, indexed=True)
     source = "standard input" if file == Path("-") else inventory.source
     if as_json:
         console.print_json(found)

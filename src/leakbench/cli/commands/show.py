@@ -23,10 +23,13 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
 
     Without CASE, a summary of each case; with it, every measurement.
     """
+    from msgspec import Raw
+
     from leakbench.catalog import Catalog
     from leakbench.reporters import json_output
     from leakbench.reporters.terminal import console, show
     from leakbench.results.account import account_of
+    from leakbench.results.index import Index
     from leakbench.results.store import Store
 
     if results and not results.is_dir():
@@ -37,13 +40,15 @@ def command(case: str | None, machine: str | None, results: Path | None, as_json
     cases = [catalog.case(case)] if case else catalog.cases()
     if machine and machine not in store.machines():
         raise unknown("machine", machine, store.machines())
-    accounts = [account_of(one, store, machine) for one in cases]
-    if as_json:
-        console.print_json(json_output.show(accounts))
-    elif case:
-        show.print_case(accounts[0])
+    if case and not as_json:
+        show.print_case(account_of(cases[0], store, machine))
+    elif as_json:
+        index = Index(store, json_output.case_json, Raw, machine, None if case else "show-json")
+        console.print_json({"cases": index.answers(cases)})
     else:
-        show.print_overview(accounts)
+        show.print_overview(
+            Index(store, show.summary, console.Words, machine, "show").answers(cases)
+        )
     for message in store.damaged.values():
         console.warn(message)
     return EXIT_BAD_INPUT if store.damaged else 0

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from rich.text import Text
-
 from leakbench import wording
-from leakbench.reporters.terminal.console import out
-from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding, Workaround
+from leakbench.reporters.terminal.console import out, print_words
+from leakbench.tasks.audit.dossier import Workaround
+from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding
 from leakbench.text import counted, printable
 
 _HEADINGS = {
@@ -96,7 +95,7 @@ def _workaround(item: Workaround) -> list[tuple[str, str]]:
 
 def _print_rows(finding: Finding, style: str, rows: Sequence[tuple[str, str | None]]) -> None:
     name = f"{finding.package} {finding.version or '(any version)'}"
-    out.print(Text.assemble("  ", (name, style), f": {finding.title}"), soft_wrap=True)
     rows = [*rows, ("details", f"leakbench show {finding.case}")]
     lines = [f"    {label:<13}{text}" for label, text in rows if text]
-    out.print("\n".join(lines) + "\n", soft_wrap=True)
+    rest = "\n".join([f": {finding.title}", *lines, "\n"])
+    print_words([("  ", ""), (name, style), (rest, "")], soft_wrap=True)

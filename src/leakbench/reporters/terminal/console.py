@@ -42,6 +42,18 @@ out = _console(stderr=False)
 err = _console(stderr=True)
 
 
+Words = list[tuple[str, str]]  # pieces of text, each with its style
+
+
+def print_words(words: Words, *, soft_wrap: bool = False) -> None:
+    """Past rich where nothing is styled or wrapped, as it takes seconds over thousands of lines."""
+    if out.is_terminal:
+        out.print(Text.assemble(*words), end="", soft_wrap=soft_wrap)
+    else:
+        out.file.write("".join(printable(text) for text, _ in words))
+        out.file.flush()
+
+
 def print_json(content: msgspec.Struct | dict[str, Any]) -> None:
     sys.stdout.buffer.write(json_output.encode(content))
     sys.stdout.buffer.flush()

@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 
-from rich.text import Text
-
 from leakbench import wording
 from leakbench.catalog.commits import CommitCase
-from leakbench.reporters.terminal.console import out
+from leakbench.reporters.terminal.console import Words, out, print_words
 from leakbench.reporters.terminal.tables import print_measurements
 from leakbench.results.account import Account
 from leakbench.results.culprits import culprits
 from leakbench.text import counted
 
 
-def print_overview(accounts: Sequence[Account]) -> None:
-    for account in accounts:
-        _print_summary(account)
+def print_overview(summaries: Sequence[Words]) -> None:
+    print_words([piece for words in summaries for piece in words])
     out.print("\nEvery measurement of a case: leakbench show CASE", style="dim")
 
 
 def print_case(account: Account) -> None:
     case, problem = account.case, account.case.spec.problem
-    _print_summary(account)
+    print_words(summary(account))
     for one in culprits(account):
         out.print(f"  {wording.culprit(one)}", soft_wrap=True)
     for name, pins in account.cures.items():
@@ -40,13 +37,12 @@ def print_case(account: Account) -> None:
         print_measurements(case, [result.measurement for result in own.results + at_commits])
 
 
-def _print_summary(account: Account) -> None:
+def summary(account: Account) -> Words:
     case = account.case
-    out.print(Text.assemble((case.name, "bold"), f": {case.spec.title}"))
+    words = [(case.name, "bold"), (f": {case.spec.title}\n", "")]
     if not account.results:
         how = "asv run OLD..NEW" if isinstance(case, CommitCase) else f"leakbench run {case.name}"
-        out.print(f"  {wording.NOT_MEASURED}; run: {how}")
-        return
+        return [*words, (f"  {wording.NOT_MEASURED}; run: {how}\n", "")]
     for track in (account.reported, *account.other_forms):
         if track is account.reported:
             name = case.spec.package
@@ -57,6 +53,7 @@ def _print_summary(account: Account) -> None:
                 "",
             )
         where = f" [{wording.machines(track)}]" * bool(track.machines)
-        out.print(Text.assemble(f"  {name}: {wording.summary(track)}{note}", (where, "dim")))
+        words += [(f"  {name}: {wording.summary(track)}{note}", ""), (where, "dim"), ("\n", "")]
         for cell in track.disputed:
-            out.print(f"    {cell.pin.name}: {wording.dispute(cell)}", style="yellow")
+            words += [(f"    {cell.pin.name}: {wording.dispute(cell)}", "yellow"), ("\n", "")]
+    return words

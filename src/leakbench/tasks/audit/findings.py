@@ -1,5 +1,6 @@
 """An inventory, held against the measured cases."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -7,15 +8,14 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from leakbench import wording
-from leakbench.catalog import Case, Catalog
-from leakbench.catalog.case import RETAINED
+from leakbench.catalog import Catalog
 from leakbench.errors import LeakbenchError
-from leakbench.results.account import account_of
 from leakbench.results.culprits import Culprit
+from leakbench.results.index import Index
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import PYTHON, Condition, family
-from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_case, is_python_leak
+from leakbench.tasks.audit.dossier import Dossier, Release, Workaround, dossier_of
+from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Unchecked
 from leakbench.tasks.audit.ranges import leaks_at, leaks_in, neighbours
 from leakbench.verdict.ranges import skips
@@ -23,13 +23,6 @@ from leakbench.verdict.ranges import skips
 MAY_LEAK = "allows a version that leaks"
 
 Basis = Literal["measured", "between", "range", "possible"]
-
-
-class Workaround(Struct, frozen=True, omit_defaults=True):
-    about: str
-    measured_at: list[str]
-    code: str = ""
-    limits: str = ""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -64,9 +57,13 @@ class Audit(Struct, kw_only=True):
     damaged: list[str] = []  # a message for each input, case or result that could not be read
 
 
-def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
+def audit(inventory: Inventory, catalog: Catalog, store: Store, *, indexed: bool = False) -> Audit:
+    index = Index(store, dossier_of, Dossier, name="audit" if indexed else None)
     result = Audit(damaged=list(inventory.damaged))
     listed = list(dict.fromkeys([*inventory.entries, *inventory.python_entries]))
+    by_family = defaultdict(list)
+    for entry in listed:
+        by_family[family(entry.name)].append(entry)
     covered: set[str] = set()
     unsettled: set[tuple[str, str]] = set()
     for name in sorted(set(catalog.names) - set(catalog.commit_names)):
@@ -76,14 +73,14 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store) -> Audit:
                 continue
             package = family(canonicalize_name(case.spec.package))
             covered.add(package)
-            if (own := [e for e in listed if family(e.name) == package]) and is_python_leak(case):
-                evidence = gather(account_of(case, store))
-                for entry, outcome in _outcomes(own, evidence, inventory):
+            if (own := by_family.get(package)) and is_python_leak(case):
+                for entry, outcome in _outcomes(own, index.answer(case), inventory):
                     if not _record(result, entry, outcome):
                         unsettled.add((entry.name, entry.version))
         except LeakbenchError as error:  # one faulty case must not hide the others' findings
             result.unchecked.append(Unchecked(name, f"the case {name}", str(error)))
             result.damaged.append(str(error))
+    index.save()
     result.damaged += store.damaged.values()
     entries = listed if PYTHON in covered else inventory.entries
     ranges = [entry for entry in entries if entry.allowed]
@@ -119,7 +116,7 @@ def _record(result: Audit, entry: Entry, outcome: Finding | Unchecked) -> bool:
 
 
 def _outcomes(
-    entries: Sequence[Entry], evidence: Evidence, inventory: Inventory
+    entries: Sequence[Entry], dossier: Dossier, inventory: Inventory
 ) -> list[tuple[Entry, Finding | Unchecked]]:
     """One for each version or range, however often it is listed."""
     outcomes: dict[Version | str, tuple[Entry, Finding | Unchecked]] = {}
@@ -130,17 +127,17 @@ def _outcomes(
     for entry in distinct.values():
         key = entry.version if entry.allowed else entry.public
         settled = key in outcomes and isinstance(outcomes[key][1], Finding)
-        if not settled and (outcome := _judge(entry, evidence, inventory, pythons)):
+        if not settled and (outcome := _judge(entry, dossier, inventory, pythons)):
             outcomes[key] = entry, outcome
     return list(outcomes.values())
 
 
 def _judge(
-    entry: Entry, evidence: Evidence, inventory: Inventory, pythons: tuple[Version, ...]
+    entry: Entry, dossier: Dossier, inventory: Inventory, pythons: tuple[Version, ...]
 ) -> Finding | Unchecked | None:
-    name, points = evidence.case.name, evidence.points
+    name, points = dossier.case, dossier.releases
     if all(point.leaks is None for point in points):
-        reasons = dict.fromkeys(map(_why_open, points))
+        reasons = dict.fromkeys(point.why_open for point in points)
         why = f" ({'; '.join(reasons)})" if reasons else ""
         return entry.unchecked(f"{name} has no current measurement{why}; run: leakbench run {name}")
     if entry.allowed:
@@ -152,7 +149,7 @@ def _judge(
     pythons = entry.installed_on(pythons)
     if not pythons:
         return entry.unchecked(f"its marker keeps it from being installed ({entry.marker})")
-    states = {_state(condition, inventory, pythons) for condition in evidence.conditions}
+    states = {_state(condition, inventory, pythons) for condition in dossier.conditions}
     if False in states and True not in states:
         return None
     leaking = [version for version, answer in answers.items() if answer]
@@ -160,19 +157,19 @@ def _judge(
         unknown = [version for version, answer in answers.items() if answer is None]
         return entry.unchecked(f"{name} {_gap(entry, points, unknown)}")
     if len(leaking) < len(answers):
-        return _finding(entry, evidence, leaking, certain=False)
-    doubts = [c for c in evidence.doubts if _state(c, inventory, pythons) is False]
+        return _finding(entry, dossier, leaking, certain=False)
+    doubts = [c for c in dossier.doubts if _state(c, inventory, pythons) is False]
     if doubts:
         needs = " and ".join(map(str, doubts))
         return entry.unchecked(f"{name} leaks with {needs}, and has no answer without")
     if False in states or states == {None}:
-        needs = " and ".join(map(str, evidence.conditions))
-        hint = "; give --python X.Y" if any(c.name == PYTHON for c in evidence.conditions) else ""
+        needs = " and ".join(map(str, dossier.conditions))
+        hint = "; give --python X.Y" if any(c.name == PYTHON for c in dossier.conditions) else ""
         return entry.unchecked(f"{name} leaks with {needs}, which is not settled here{hint}")
-    return _finding(entry, evidence, leaking, certain=True)
+    return _finding(entry, dossier, leaking, certain=True)
 
 
-def _gap(entry: Entry, points: Sequence[Point], unknown: Sequence[Version]) -> str:
+def _gap(entry: Entry, points: Sequence[Release], unknown: Sequence[Version]) -> str:
     if not unknown:
         return "was measured at no version in this range"
     near = neighbours(points, unknown[0])
@@ -181,15 +178,10 @@ def _gap(entry: Entry, points: Sequence[Point], unknown: Sequence[Version]) -> s
     return f"{lack} {where}; {' and '.join(map(_said, near))}"
 
 
-def _said(point: Point) -> str:
+def _said(point: Release) -> str:
     if point.leaks is None:
-        return f"{point.version} is open ({_why_open(point)})"
+        return f"{point.version} is open ({point.why_open})"
     return f"{point.version} {'leaks' if point.leaks else 'does not leak'}"
-
-
-def _why_open(point: Point) -> str:
-    reason = wording.why_unanswered(point.cell) or wording.dispute(point.cell)
-    return reason.partition("\n")[0]
 
 
 def _state(condition: Condition, inventory: Inventory, pythons: tuple[Version, ...]) -> bool | None:
@@ -205,44 +197,31 @@ def _state(condition: Condition, inventory: Inventory, pythons: tuple[Version, .
     return True if True in states else False if states == {False} else None
 
 
-def _finding(
-    entry: Entry, evidence: Evidence, leaking: Sequence[Version], certain: bool
-) -> Finding:
-    case, points = evidence.case, evidence.points
+def _finding(entry: Entry, dossier: Dossier, leaking: Sequence[Version], certain: bool) -> Finding:
+    points = dossier.releases
     fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
     last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
     basis: Basis = "measured" if len(around) == 1 else "between"
     if entry.allowed:
         basis = "range" if certain else "possible"
-    rates = (_rate(case, point) for point in (around[0], around[-1]))
+    rates = (point.rate for point in (around[0], around[-1]))
     return Finding(
-        case=case.name,
+        case=dossier.case,
         package=entry.name,
         version=entry.version,
         source=entry.source,
-        title=case.spec.title,
+        title=dossier.title,
         basis=basis,
         measured_at=[str(point.version) for point in around],
         rate=" and ".join(dict.fromkeys(rates)),
-        machines=list(dict.fromkeys(filter(None, (point.cell.machine for point in around)))),
-        trigger=case.spec.trigger,
-        conditions=[*map(str, evidence.conditions), *filter(None, [entry.marker])],
+        machines=list(dict.fromkeys(filter(None, (point.machine for point in around)))),
+        trigger=dossier.trigger,
+        conditions=[*map(str, dossier.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
         fix_is_exact=bool(fixed) and not skips(str(last_leak), str(fixed)),
-        caveats=evidence.caveats,
-        commits=evidence.commits,
-        workarounds=[
-            Workaround(variant.about, list(map(str, versions)), variant.code, variant.limits)
-            for variant, versions in evidence.cures
-        ],
-        report=case.spec.report or None,
+        caveats=dossier.caveats,
+        commits=dossier.commits,
+        workarounds=dossier.workarounds,
+        report=dossier.report,
     )
-
-
-def _rate(case: Case, point: Point) -> str:
-    """Threads or descriptors where those are what grows; otherwise bytes, which all can weigh."""
-    assert point.cell.result
-    row = point.cell.result.measurement
-    name = RETAINED if row.resource == "memory" else case.spec.problem.metric
-    return wording.metric_text(case, name, row.metrics[name] or 0)

@@ -3,11 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Protocol, TypeVar
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from leakbench.tasks.audit.evidence import Point
+
+class Point(Protocol):
+    @property
+    def version(self) -> Version: ...
+    @property
+    def leaks(self) -> bool | None: ...
+
+
+P = TypeVar("P", bound=Point)
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Range:
         return sorted(mark for mark in marks if mark in self)
 
 
-def neighbours(points: Sequence[Point], version: Version) -> list[Point]:
+def neighbours(points: Sequence[P], version: Version) -> list[P]:
     """The measurements that speak for `version`: its own, or the nearest on each side."""
     answered = _around([point for point in points if point.leaks is not None], version)
     # Outside a leak, a pin without an answer is no less a neighbour than one with.
@@ -96,7 +105,7 @@ def _successors(version: Version) -> tuple[Version, Version]:
     )
 
 
-def _around(points: Sequence[Point], version: Version) -> list[Point]:
+def _around(points: Sequence[P], version: Version) -> list[P]:
     below = [point for point in points if point.version <= version][-1:]
     above = [point for point in points if point.version > version][:1]
     return below if below and below[0].version == version else below + above
