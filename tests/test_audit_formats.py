@@ -359,3 +359,9 @@ def test_exit_codes_on_standard_input(text, code):
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     assert done.returncode == code, done.stdout + done.stderr
     assert (b"No known leak" in done.stdout) == (code == 0)
+
+
+def test_hashes_on_lines_of_their_own_do_not_make_a_file_condas():
+    hashes = " \\\n    --hash=sha256:00 \\\n    --hash=sha256:01\n"
+    found = read(f"pandas[all]==1.3.2{hashes}numpy==2.4.0{hashes}")
+    assert (versions(found), found.unchecked) == (versions(read("pandas==1.3.2\nnumpy==2.4.0")), [])

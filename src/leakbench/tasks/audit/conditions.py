@@ -1,19 +1,11 @@
 """What else a leak needs, derived from runs of one release that differ in their answer. Pure."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.version import Version
 
-PYTHON = "python"
-
-# One library under the names of its builds: tensorflow-cpu, tensorflow-macos.
-_BUILD = re.compile(r"-(cpu|gpu|cpu-aws|aarch64|intel|macos|rocm)$")
-
-
-def family(name: str) -> str:
-    return _BUILD.sub("", name)
+from leakbench.results.companions import PYTHON
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import contextlib
 from dataclasses import dataclass
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -11,8 +10,9 @@ from leakbench.catalog import REPORTED, Case, Variant
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
 from leakbench.results.account import Account, Cell
+from leakbench.results.companions import asked_for, family
 from leakbench.results.culprits import Culprit, culprits
-from leakbench.tasks.audit.conditions import PYTHON, Condition, derive, family
+from leakbench.tasks.audit.conditions import Condition, derive
 
 
 @dataclass(frozen=True)
@@ -116,12 +116,8 @@ def _point(cell: Cell) -> Point | None:
 
 
 def _asked_for(lock: Lock) -> dict[str, Version]:
-    """What the pin's author chose. The rest of a lock moves along, and would all look guilty."""
-    locked, found = lock.versions(), {}
-    for text in lock.request.pypi:
-        with contextlib.suppress(KeyError, ValueError):
-            name = canonicalize_name(Requirement(text).name)
-            found[family(name)] = Version(locked[name])
-    with contextlib.suppress(KeyError, ValueError):
-        found[PYTHON] = Version(".".join(locked[PYTHON].split(".")[:2]))
+    found = {}
+    for name, version in asked_for(lock).items():
+        with contextlib.suppress(ValueError):
+            found[name] = Version(version)
     return found

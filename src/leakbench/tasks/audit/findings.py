@@ -10,10 +10,11 @@ from packaging.version import Version
 
 from leakbench.catalog import Catalog
 from leakbench.errors import LeakbenchError
+from leakbench.results.companions import PYTHON, family
 from leakbench.results.culprits import Culprit
 from leakbench.results.index import Index
 from leakbench.results.store import Store
-from leakbench.tasks.audit.conditions import PYTHON, Condition, family
+from leakbench.tasks.audit.conditions import Condition
 from leakbench.tasks.audit.dossier import Dossier, Release, Workaround, dossier_of
 from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Unchecked

@@ -12,7 +12,7 @@ from leakbench.tasks.audit.inventory import NOT_A_RELEASE, Inventory
 
 _HEADING = re.compile(r"@EXPLICIT|# \$ conda create |List of packages in environment")
 # A channel, a single = before the version or the build, or one of conda's archives.
-_CONDA_ONLY = re.compile(r"[\w./-]+::|[\w.-]+ ?(==[\w.]+)?= ?[\w*]|\S+\.(conda|tar\.bz2)(#\S*)?$")
+_CONDA_ONLY = re.compile(r"[\w./-]+::|\w[\w.-]* ?(==[\w.]+)?= ?[\w*]|\S+\.(conda|tar\.bz2)(#\S*)?$")
 _PIP_PIN = re.compile(r"[\w.\[\],-]+ *==[^=]*($|;|--hash)|-[rce]")
 # conda-lock adds PyPI's packages to an explicit list as comments.
 _PIP_COMMENT = re.compile(r"# pip (\S+) (@|===?) (\S+).*")
