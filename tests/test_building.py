@@ -144,6 +144,26 @@ def generated(requirement):
     }
 
 
+@pytest.mark.parametrize(
+    ("declared", "settings", "used"),
+    [
+        ("generator<2", Build(requires=["generator==2"]), "2"),
+        ("generator", Build(as_of=date(2022, 9, 1)), "2"),
+        ("generator==0.5", Build(), "1"),  # which has no wheel
+    ],
+)
+def test_which_build_requirement_is_used(tmp_path, index, python, declared, settings, used):
+    index.publish("generator", "0.5", "2022-01-01", tag=None)
+    library = Library(tmp_path / "library")
+    library.day = "2022-07-01"
+    library.commit("Generate", generated(declared))
+    repository = Repository(str(library.folder), Cache())
+    with source.built(
+        repository, repository.commit("main"), settings, python, Cache(), SILENT
+    ) as built:
+        assert built.tools.versions() == {"generator": used}
+
+
 def test_a_change_that_newer_tools_make_is_not_blamed_on_a_commit(project, index):
     # The toy's own wheels come from the real index.
     with pytest.MonkeyPatch.context() as patch:

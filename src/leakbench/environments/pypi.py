@@ -64,10 +64,13 @@ def solve(
     prefer: Mapping[str, str],
     cache: Cache,
     progress: Progress,
+    *,
+    oldest: bool = False,
 ) -> list[tuple[Wheel, datetime.date | None]]:
     """The wheels for `request`, each with its upload date.
 
     `provided` is installed already, and left out. Versions in `prefer` are kept where they fit.
+    With `oldest`, what the request names gets the oldest version that has a wheel.
     """
     with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
         folder = Path(name)
@@ -86,6 +89,7 @@ def solve(
         what = f"resolving {', '.join(request.pypi)}"
         # uv takes preferences from a requirements file, but only pylock.toml has a hash per wheel.
         first = ["--overrides=overrides.txt", "--excludes=excludes.txt", "requirements.in"]
+        first += ["--resolution=lowest-direct"] * oldest
         run_uv([*common, *first, "-o", "solved.txt"], folder, cache, progress, what)
         run_uv(
             [*common, "--no-deps", "solved.txt", "-o", "pylock.toml"], folder, cache, progress, what

@@ -11,11 +11,14 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from leakbench.catalog.lock import Build, Request, Tools, Wheel, digest
 from leakbench.environments import conda, pypi, toolchain
 from leakbench.environments.backend import Backend
 from leakbench.environments.cache import Cache, DamagedDownload
+from leakbench.environments.resolver_requests import exact_pin
 from leakbench.environments.source_tree import Project, find_project
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
@@ -181,6 +184,34 @@ class _Builder:
                 _keep(backend.build(), replace(tools, requires=wheels), self.folder)
 
     def _resolved(self, wanted: Sequence[str], way: _Way, prefer: Mapping[str, str]) -> list[Wheel]:
+        try:
+            return self._dated(wanted, way, prefer)
+        except BuildError as error:
+            with suppress(BuildError):
+                if (raised := self._raised(wanted)) != list(wanted):
+                    return self._dated(raised, way, prefer)
+            reason = str(error).partition("\n")[2] or error
+            raise BuildError(f"its build requirements do not resolve:\n{reason}") from error
+
+    def _raised(self, wanted: Sequence[str]) -> list[str]:
+        """Projects pin the oldest NumPy that they support, which may be older than this Python.
+
+        Such a pin becomes the first later version that has a wheel.
+        """
+        pins = {}
+        for text, one in zip(wanted, _parsed(wanted), strict=True):
+            if pin := exact_pin(text):
+                one.specifier = SpecifierSet(f">={pin[1]}")
+                pins[text] = one
+        if not pins:
+            return list(wanted)
+        request = Request(pypi=list(map(str, pins.values())))
+        found = pypi.solve(request, self.python, {}, {}, self.cache, self.progress, oldest=True)
+        names = {canonicalize_name(one.name) for one in pins.values()}
+        first = [f"{wheel.name}=={wheel.version}" for wheel, _ in found if wheel.name in names]
+        return [*(text for text in wanted if text not in pins), *first]
+
+    def _dated(self, wanted: Sequence[str], way: _Way, prefer: Mapping[str, str]) -> list[Wheel]:
         """What the settings name replaces what the project declares, and may be of any day."""
         named = self.sources.settings.requires
 
