@@ -13,18 +13,21 @@ concurrency: refresh
 
 env:
   LEAKBENCH_MACHINE: github
+  LEAKBENCH_CACHE_MAX: 12GB
 
 jobs:
   cases:
     runs-on: ubuntu-24.04
     outputs:
-      names: ${{ steps.list.outputs.names }}
+      groups: ${{ steps.list.outputs.groups }}
     steps:
       - uses: actions/checkout@v7
       - id: list
         run: |
-          names=$(find cases -name case.toml | cut -d/ -f2 | jq -Rcn '[inputs]')
-          echo "names=$names" >> "$GITHUB_OUTPUT"
+          # A matrix has at most 256 jobs, so beyond 200 cases each job takes several.
+          groups=$(find cases -name case.toml | cut -d/ -f2 | sort | jq -Rcn \
+            '[inputs] | to_entries | group_by(.key % 200) | map(map(.value) | join(" "))')
+          echo "groups=$groups" >> "$GITHUB_OUTPUT"
 
   measure:
     needs: cases
@@ -32,9 +35,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        case: ${{ fromJSON(needs.cases.outputs.names) }}
+        cases: ${{ fromJSON(needs.cases.outputs.groups) }}
     env:
-      CASE: ${{ matrix.case }}
+      CASES: ${{ matrix.cases }}
     steps:
       # New releases are other people's code: this job holds no credential that can write.
       - uses: actions/checkout@v7
@@ -42,19 +45,26 @@ jobs:
           persist-credentials: false
       - run: make install
       - name: Pin new releases
-        run: .venv/bin/leakbench pin "$CASE" --newer
+        run: xargs -n 1 .venv/bin/leakbench pin --newer <<< "$CASES"
       - name: Rebuild and measure every pin
         if: ${{ !cancelled() }}
         run: |
-          .venv/bin/leakbench cache --prune
-          .venv/bin/python -m tools.remeasure "$CASE" --results results
+          .venv/bin/leakbench cache --prune # each case gets a new cache, and the cap is for one
+          xargs .venv/bin/python -m tools.remeasure --results results <<< "$CASES"
+      - name: Collect the locks and traces
+        if: ${{ !cancelled() }}
+        run: |
+          mkdir "$RUNNER_TEMP/measured"
+          for case in $CASES; do
+            for folder in "cases/$case/locks" "results/github/traces/$case"; do
+              [ ! -d "$folder" ] || cp -r --parents "$folder" "$RUNNER_TEMP/measured"
+            done
+          done
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: case-${{ matrix.case }}
-          path: |
-            cases/${{ matrix.case }}/locks
-            results/github/traces/${{ matrix.case }}
+          name: case-${{ strategy.job-index }}
+          path: ${{ runner.temp }}/measured
 
   store:
     needs: measure

@@ -18,6 +18,7 @@ from leakbench import host
 from leakbench.asvplugin.measuring import Measurer
 from leakbench.asvplugin.repo import PinRepo
 from leakbench.catalog import Case, Catalog, Pin
+from leakbench.environments.cache import Cache
 from leakbench.errors import EXIT_BAD_INPUT, LeakbenchError, failure_of
 from leakbench.locations import bundled_root
 from leakbench.reporters import site
@@ -40,9 +41,9 @@ def install() -> None:
     _wrap(Machine, "load", _load_machine)
     _wrap(Benchmarks, "discover", _discover)
     special = {
-        run.Run: _run,
-        continuous.Continuous: _continuous,
-        find.Find: _find,
+        run.Run: _holding_cache(_run),
+        continuous.Continuous: _holding_cache(_continuous),
+        find.Find: _holding_cache(_find),
         compare.Compare: _compare,
         show.Show: _show,
         publish.Publish: _publish,
@@ -67,6 +68,17 @@ def _command(special: Stock | None, stock: Stock, conf: Any, args: Any) -> Any:
         return code
     # `continuous` gives True for a figure that got worse.
     return EXIT_BAD_INPUT if code == 1 and code is not True else code
+
+
+def _holding_cache(command: Stock) -> Stock:
+    """Between two measurements, too: a git mirror is read then."""
+
+    def held(stock: Stock, conf: Any, args: Any) -> Any:
+        host.require_supported()
+        with Cache().in_use():
+            return command(stock, conf, args)
+
+    return held
 
 
 def _measurer(conf: Any) -> Measurer:

@@ -3,13 +3,14 @@
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from leakbench.catalog.commits import Commit
 from leakbench.catalog.lock import CommitLock, Lock, digest
-from leakbench.environments import archives, bytecode, conda, pypi, source
+from leakbench.environments import archives, bytecode, conda, download_sizes, pypi, source
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import Repository
 from leakbench.environments.wheel_build import Built
@@ -107,4 +108,5 @@ def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextMana
             pypi.install(lock.pypi, prefix, cache, progress)
         bytecode.compile_sources(prefix)
 
-    return cache.built(environment_key(lock), build, progress)
+    needs = partial(download_sizes.announce, lock.conda, lock.pypi, cache, progress)
+    return cache.built(environment_key(lock), build, progress, needs=needs)

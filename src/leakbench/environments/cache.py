@@ -2,22 +2,32 @@
 
 import math
 import os
-import shutil
+import threading
 import time
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
+from leakbench.environments import disk_usage, eviction
+from leakbench.environments.cache_layout import Layout, remove_build, runs_from
+from leakbench.environments.eviction import Needs
 from leakbench.environments.manifest import MARKER, Manifest
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.files import locked
 from leakbench.progress import SILENT, Progress
+from leakbench.units import format_bytes
 
 _LONGEST_PATH = 217  # of 255, with "/leakbench-builds/env-" and a digest
 _DEPOT_SCRATCH = ("compiled", "logs", "registries", "scratchspaces")
+
+# By root, as one command makes many Cache objects: how often it holds each, and if it used a build.
+_holds: Counter[Path] = Counter()
+_grew: dict[Path, bool] = {}
+_counting = threading.Lock()
 
 
 class DamagedDownload(BuildError):
@@ -30,19 +40,37 @@ class Cache:
             root or os.environ.get("LEAKBENCH_CACHE") or platformdirs.user_cache_path("leakbench")
         )
         self.root = Path(chosen).expanduser().absolute()
-        # Prefixed, so that pruning a LEAKBENCH_CACHE shared with other tools takes only ours.
-        self._builds = self.root / "leakbench-builds"
-        self._downloads = self.root / "leakbench-downloads"
-        self._locks = self.root / "leakbench-locks"
+        self.layout = Layout(self.root)
+        self._builds, self._locks = self.layout.builds, self.layout.locks
         self.has_grown = False
 
     def downloads(self, tool: str) -> Path:
-        return self._downloads / tool
+        return self.layout.downloads / tool
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Keeps `prune` away."""
-        with locked(self._locks / "all", shared=True):
+    def in_use(self, progress: Progress = SILENT) -> Iterator[None]:
+        """Keeps `prune` away, and git mirrors from being evicted. Builds are evicted all the same.
+
+        The end of a command's outermost hold brings the cache under its cap.
+        """
+        eviction.chosen_cap()  # refuse a faulty one before any work
+        with _counting:
+            _holds[self.root] += 1
+        try:
+            with locked(self._locks / "all", shared=True):
+                yield
+        finally:
+            with _counting:
+                _holds[self.root] -= 1
+                grew = None if _holds[self.root] else _grew.pop(self.root, None)
+        if grew or (grew is not None and self._may_be_over()):
+            with suppress(OSError):  # the work is done, and its result must not be lost
+                self.trim(progress)
+
+    @contextmanager
+    def downloading(self) -> Iterator[None]:
+        """Held while uv or rattler runs: nothing is evicted from their folders meanwhile."""
+        with self.in_use(), locked(self._locks / "downloads", shared=True):
             yield
 
     @contextmanager
@@ -53,6 +81,7 @@ class Cache:
         progress: Progress = SILENT,
         *,
         depot: bool = False,
+        needs: Callable[[], Needs] = Needs,
     ) -> Iterator[Path]:
         """The folder for `key`, which `build` fills unless it is there, finished and unchanged.
 
@@ -60,6 +89,9 @@ class Cache:
 
         A `depot` has no links into the downloads, grows with use and takes long to make. So one
         without a manifest is adopted, and a changed one is left for the user to delete.
+
+        `needs` is asked before a build, so that room is made first. The folder is not evicted
+        during the block; afterwards it may be.
         """
         if fault := _path_fault(str(self.root)):
             raise BuildError(f"the cache's path {fault}; set LEAKBENCH_CACHE to another folder.")
@@ -69,7 +101,8 @@ class Cache:
         def waiting() -> None:
             progress.say("waiting for another run that builds the same environment")
 
-        with self.in_use(), ExitStack() as using:
+        with self.in_use(progress), ExitStack() as using:
+            _grew.setdefault(self.root, False)
             with locked(self._locks / key, on_wait=waiting):
                 if self.is_built(key):
                     if depot and not manifest.exists():
@@ -80,12 +113,19 @@ class Cache:
                             raise BuildError(f"{problem} Delete that folder to have it rebuilt.")
                         _discard(folder, users, problem)
                         progress.say(f"discarded a cached build: {change}")
-                if not self.is_built(key):
-                    self.has_grown = True
+                if is_new := not self.is_built(key):
+                    self.has_grown = _grew[self.root] = True
+                    eviction.make_room(self.layout, key, needs(), progress)
                     _fill(folder, build, progress)
                     manifest.write()
                 (folder / MARKER).touch()
                 using.enter_context(locked(users, shared=True))
+            using.callback(_note_use, folder)
+            if is_new and not eviction.trim(self.layout, progress):
+                progress.warn(
+                    f"what is in use takes more than the cache's cap of {format_bytes(self.cap())};"
+                    f" raise {eviction.VARIABLE} to keep it for the next run."
+                )
             yield folder
 
     def is_built(self, key: str) -> bool:
@@ -94,28 +134,32 @@ class Cache:
     def builds(self) -> list[Path]:
         return sorted(marker.parent for marker in self._builds.glob(f"*/{MARKER}"))
 
-    def size(self, seconds: float = math.inf) -> int:
-        """Bytes on disk. Builds are hard links into the downloads, so a file counts once.
+    def size(self) -> int:
+        """Bytes on disk, by a walk of every file. Builds link to downloads, which count once."""
+        return disk_usage.measured(self._builds, self.layout.downloads)
 
-        Raises TimeoutError after `seconds`: a full cache has a million files.
-        """
-        deadline = time.monotonic() + seconds
-        seen: set[int] = set()
-        total = 0
-        pending: list[str | Path] = [self._builds, self._downloads]
-        while pending:
-            if time.monotonic() > deadline:
-                raise TimeoutError
-            try:
-                for entry in os.scandir(pending.pop()):
-                    if entry.is_dir(follow_symlinks=False):
-                        pending.append(entry.path)
-                    elif entry.inode() not in seen:
-                        seen.add(entry.inode())
-                        total += entry.stat(follow_symlinks=False).st_blocks * 512
-            except OSError:
-                continue
-        return total
+    def last_size(self) -> int | None:
+        """As of the last build or eviction; None where there is no cap, and so no survey."""
+        state = eviction.read_state(self.layout)
+        return state.size if state and eviction.cap_of(state) < math.inf else None
+
+    def cap(self, size: int = 0) -> float:
+        """Infinite if there is none. `size` decides for a cache that has never had one."""
+        return eviction.cap_of(eviction.read_state(self.layout) or eviction.first_seen(size))
+
+    def trim(self, progress: Progress = SILENT) -> bool:
+        """Evict until the cache is under its cap. False if what is in use does not allow that."""
+        with eviction.if_free(self._locks / "all") as alone:
+            if alone:
+                return eviction.trim(self.layout, progress, alone=True)
+        with locked(self._locks / "all", shared=True):
+            return eviction.trim(self.layout, progress)
+
+    def _may_be_over(self) -> bool:
+        state = eviction.read_state(self.layout)
+        if state is None:
+            return True
+        return (math.inf if state.size is None else state.size) > eviction.cap_of(state)
 
     def prune(self, unused_days: float = 0) -> None:
         """Delete all downloads, half-built folders, and builds not used for `unused_days`."""
@@ -132,8 +176,8 @@ class Cache:
                     not marker.exists()
                     or marker.stat().st_mtime <= time.time() - unused_days * 86400
                 ):
-                    _remove(folder)
-            _remove(self._downloads)
+                    remove_build(folder)
+            remove_build(self.layout.downloads)
 
 
 def _path_fault(path: str) -> str | None:
@@ -148,12 +192,12 @@ def _path_fault(path: str) -> str | None:
 
 def _fill(folder: Path, build: Callable[[Path], None], progress: Progress) -> None:
     for retries_left in (2, 1, 0):
-        _remove(folder)
+        remove_build(folder)
         folder.mkdir(parents=True)
         try:
             return build(folder)
         except BaseException as error:
-            _remove(folder)
+            remove_build(folder)
             if not (retries_left and isinstance(error, DamagedDownload)):
                 raise
         progress.say("replacing a damaged download")
@@ -164,16 +208,12 @@ def _discard(folder: Path, users: Path, problem: str) -> None:
         raise BuildError(f"{problem} Another run is using it; run again once that has ended.")
 
     with locked(users, on_wait=refuse):
-        # Version 0.1.0 takes no such lock, but its workloads show in /proc.
-        inside = f"{folder.resolve()}/"
-        for program in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if os.readlink(program / "exe").startswith(inside):
-                    refuse()
-        _remove(folder)
+        if runs_from(folder):
+            refuse()
+        remove_build(folder)
 
 
-def _remove(folder: Path) -> None:
-    # The marker goes first, so that a kill midway does not leave a gutted build looking whole.
-    (folder / MARKER).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+def _note_use(folder: Path) -> None:
+    """Its last use is when that ended; and it may have grown, so it is to be surveyed again."""
+    with suppress(OSError):
+        os.utime(folder / MARKER)

@@ -93,7 +93,7 @@ def _quote_in_sysconfig(prefix: Path) -> None:
 
 
 def _work(verb: str, order: object, cache: Cache, progress: Progress, what: str) -> bytes:
-    with cache.in_use(), tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
+    with cache.downloading(), tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
         file = Path(folder, "order.json")
         file.write_bytes(msgspec.json.encode(order))
         worker = "leakbench.environments.conda_worker"

@@ -65,6 +65,12 @@ def _record(package: CondaPackage) -> rattler.RepoDataRecord:
     return rattler.RepoDataRecord(record, file, f"{base}/{package.subdir}/{file}", base)
 
 
+def addresses(packages: list[CondaPackage]) -> tuple[str, list[str]]:
+    """The channel's, with any password, and each package's."""
+    channel = _address() if "://" in _address() else _channel().base_url
+    return channel, [_record(package).url for package in packages]
+
+
 def _package(record: rattler.RepoDataRecord) -> CondaPackage:
     if not record.sha256:
         raise ValueError(f"the channel gives no sha256 for {record.file_name}")

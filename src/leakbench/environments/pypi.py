@@ -41,7 +41,7 @@ def run_uv(
     argv = [find_uv_bin(), "--no-config", "--color=never", *arguments]
     unpacks = {"install", "build"} & set(arguments[:2])
     checked = unpacked_wheels.verified(cache.downloads("uv"), cwd) if unpacks else nullcontext()
-    with cache.in_use(), checked:
+    with cache.downloading(), checked:
         run_tool(argv, env, cwd, what=what, on_output=progress.detail)
 
 

@@ -3,9 +3,11 @@
 import datetime
 import gzip
 import http.client
+import ssl
 import urllib.error
 import urllib.request
 import zlib
+from functools import lru_cache
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
@@ -31,6 +33,7 @@ class File(msgspec.Struct, rename="kebab"):
     yanked: bool | str | None = False  # or the reason
     url: str = ""
     hashes: dict[str, str] = {}
+    size: int | None = None
 
 
 class _Page(msgspec.Struct):
@@ -112,8 +115,28 @@ def download(index: Index, file: File) -> bytes:
         raise NoAnswer(redact(f"cannot download {file.filename}: {error}")) from None
 
 
+def size_at(index: Index, url: str) -> int | None:
+    """Of a file, without fetching it; None if the server does not say."""
+    try:
+        if urlsplit(url).scheme not in ("http", "https", urlsplit(index.url).scheme):
+            return None
+        headers = {"User-Agent": _HEADERS["User-Agent"]}
+        request = urllib.request.Request(url, headers=headers, method="HEAD")
+        with _opener(index).open(request, timeout=10) as response:
+            return int(response.headers["Content-Length"])
+    except (OSError, ValueError, TypeError, http.client.HTTPException):
+        return None
+
+
 def _opener(index: Index) -> urllib.request.OpenerDirector:
     proxies = urllib.request.getproxies()
     if "all" in proxies:
         proxies = {"http": proxies["all"], "https": proxies["all"]} | proxies
-    return urllib.request.build_opener(urllib.request.ProxyHandler(proxies), _Authorize(index))
+    tls = urllib.request.HTTPSHandler(context=_tls(*ssl.get_default_verify_paths()[:2]))
+    return urllib.request.build_opener(urllib.request.ProxyHandler(proxies), tls, _Authorize(index))
+
+
+@lru_cache
+def _tls(*_trusted: str | None) -> ssl.SSLContext:
+    """Once for each set of certificates, as loading them takes longer than a request."""
+    return ssl.create_default_context()

@@ -7,12 +7,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from leakbench.catalog.lock import CondaPackage, Tools, digest
-from leakbench.environments import conda
+from leakbench.environments import conda, download_sizes
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import REPOSITORY_VARIABLES
 from leakbench.errors import BuildError
@@ -96,7 +97,9 @@ def installed(tools: Tools, cache: Cache, progress: Progress) -> Iterator[Toolch
 
             if not packages:
                 return None
-            return stack.enter_context(cache.built(f"tools-{digest(packages)}", build, progress))
+            key = f"tools-{digest(packages)}"
+            needs = partial(download_sizes.announce, packages, [], cache, progress)
+            return stack.enter_context(cache.built(key, build, progress, needs=needs))
 
         yield Toolchain(prefix(tools.compilers, "compilers"), prefix(tools.libraries, "libraries"))
 

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from leakbench import host, wording
+from leakbench.environments import eviction
 from leakbench.environments.cache import Cache
 from leakbench.progress import Progress
 from leakbench.results import asv_export
@@ -38,13 +39,11 @@ def run_here(
     def needs(job: Job) -> int:
         return memory_needed(job, store)
 
-    with cache.in_use():
+    with cache.in_use(progress):
         traces = run_locally(left, work, parallel, needs, host.available_memory())
         done |= _store_each(traces, len(left), store, progress)
     if cache.has_grown:
-        progress.say(
-            f"The cache at {cache.root} {_size(cache)}; to free it: leakbench cache --prune"
-        )
+        progress.say(f"The cache at {cache.root} {_size(cache)}")
     return [done[job] for job in jobs]
 
 
@@ -105,7 +104,9 @@ def _store_each(
 
 
 def _size(cache: Cache) -> str:
-    try:
-        return f"takes {format_bytes(cache.size(seconds=2))}"
-    except TimeoutError:
-        return f"holds {len(cache.builds())} environments (for its size: leakbench cache)"
+    if (size := cache.last_size()) is None:
+        return f"has no cap; to give it one, set {eviction.VARIABLE} to a size such as 12GB."
+    return (
+        f"takes {format_bytes(size)} of the {format_bytes(cache.cap())} that it may;"
+        " to free it: leakbench cache --prune"
+    )

@@ -1,0 +1,62 @@
+"""Runs `leakbench run ARGUMENTS` on an empty cache, and gives that cache's high-water mark.
+
+Exits 1 if that passed the cap, or if `run` itself did not exit with 0.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from leakbench.environments.cache import Cache
+from leakbench.environments.eviction import VARIABLE
+from leakbench.units import format_bytes, parse_size
+from tools.timing import BIN
+
+
+def high_water(process: subprocess.Popen[Any], cache: Cache, pause: float = 2) -> int:
+    """By walking every file, and not by the cache's own books, until the process has ended."""
+    most = 0
+    while process.poll() is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(pause)
+        most = max(most, cache.size())
+    return most
+
+
+@click.command(help=__doc__, context_settings={"ignore_unknown_options": True})
+@click.option("--cap", default="12GB", show_default=True)
+@click.argument("arguments", nargs=-1)
+def main(cap: str, arguments: tuple[str, ...]) -> None:
+    limit, start = parse_size(cap), time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
+        cache, output = Cache(Path(name, "cache")), Path(name, "output.json")
+        argv = [str(BIN / "leakbench"), "run", f"--results={name}/results", "--json", *arguments]
+        env = os.environ | {"LEAKBENCH_CACHE": str(cache.root), VARIABLE: cap}
+        with output.open("wb") as file, subprocess.Popen(argv, env=env, stdout=file) as process:
+            most = high_water(process, cache)
+        if not output.stat().st_size:
+            sys.exit(process.returncode)
+        rows, left = json.loads(output.read_bytes())["measurements"], cache.size()
+    statuses = Counter(row["status"] for row in rows)
+    for row in rows:
+        if row["status"] not in ("ok", "no-hardware"):
+            print(f"{row['case']}@{row['pin']} {row['variant']}: {row['status']}: {row['reason']}")
+    print(
+        f"{len(rows)} runs ({', '.join(f'{n} {status}' for status, n in statuses.items())})"
+        f" in {(time.monotonic() - start) / 60:.0f} minutes. The cache took at most"
+        f" {format_bytes(most)} of {format_bytes(limit)}, and {format_bytes(left)} at the end."
+    )
+    sys.exit(most > limit or process.returncode != 0)
+
+
+if __name__ == "__main__":
+    main()
