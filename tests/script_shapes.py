@@ -84,6 +84,21 @@ from concurrent.futures import ThreadPoolExecutor
 with ThreadPoolExecutor(1) as pool:
     list(pool.map(lib.work, [b"a"] * 3))  # step
 """,
+    "a function with a loop, called twice": """
+def train():
+    lib.work()
+    for _ in range(3):
+        lib.other()
+
+train()  # step
+train()
+""",
+    "builds its input for a comprehension": """
+rows = []
+for _ in range(20):
+    rows.append(lib.other())
+[lib.work(rows[i]) for i in range(3)]  # step
+""",
     "a deadline": """
 end = time.time() + 0.001
 while time.time() < end + 0.05:  # step
@@ -276,6 +291,13 @@ process.join()
 data = lib.other()
 def test_it():
     lib.work(data)
+""",
+    "only loop may just build": """
+import io
+file = io.StringIO()
+for _ in range(50):
+    file.write("row")
+lib.work(file.read() + "a")
 """,
     "may just build the input": """
 rows = []

@@ -8,15 +8,12 @@ from dataclasses import dataclass, field
 from .loops import Facts
 from .program import Loop, running
 from .readings import Readings
+from .repetition import CannotTell, marked_as_work
 
 # A pass that takes longer leaves too few steps for a verdict, so a loop inside it is taken.
 _SLOW_PASS = 0.25
 # A loop through fewer items than this is part of the work, and not what repeats it.
 _FEW = 8
-
-
-class CannotTell(Exception):
-    """The message asks for --line."""
 
 
 @dataclass
@@ -52,8 +49,14 @@ class Chooser:
             return None
         loop = self.working[0]
         facts, plain = self.facts[loop], self._program.function_of(loop) is None
-        sure = plain and facts.repeats and self._program.in_script(loop) and not facts.builds
-        return Choice(loop) if sure else None
+        sure = plain and facts.repeats and self._program.in_script(loop)
+        return Choice(loop) if sure and not (facts.prepares or self._work_after(loop)) else None
+
+    def _work_after(self, loop: Loop) -> bool:
+        """Whether the script points to other statements as its work."""
+        facts, marked = self.facts[loop], marked_as_work(self._readings)
+        elsewhere = bool(marked) and loop not in self._program.reached_from(*marked)
+        return elsewhere and not (facts.measures or facts.endless)
 
     def choose(self, seen: dict[Loop, Seen]) -> Choice:
         """`seen` is in the order in which the loops began."""
@@ -62,20 +65,21 @@ class Chooser:
         likely = self._narrowed([loop for loop in roots if self._may_be_work(loop, seen[loop])])
         if len(likely) > 1:
             raise self._ask("several loops could be the work", likely)
-        if not likely or self.facts[likely[0]].builds:
+        if not likely or self.facts[likely[0]].prepares:
             self._require_no_missed_loop(seen)
         if not likely:
             return Choice()
         loop, facts = likely[0], self.facts[likely[0]]
-        if facts.builds and not facts.measures:
-            if self._program.function_of(loop):  # a helper, which the repeated script will call
-                return Choice()
+        prepares = facts.prepares and not facts.measures
+        # A helper's loop is run again by the repeated script.
+        if prepares and (self._program.function_of(loop) or self._work_after(loop)):
+            return Choice()
+        if prepares or self._work_after(loop):
             raise self._ask("its only loop may just build the input of what follows", likely)
-        if (
-            len(seen[loop].callers) > 1
-            and len(seen[loop].threads) == 1
-            and not self._warms_up(loop)
-        ):
+        called_again = len(seen[loop].callers) > 1 and len(seen[loop].threads) == 1
+        if called_again and self._called_alike(loop):  # what each call leaves is the point
+            return Choice()
+        if called_again and not self._warms_up(loop):
             lines = " and ".join(map(str, sorted(seen[loop].callers)))
             raise CannotTell(
                 f"the loop at line {self._program.place(loop)} is called in different ways, from"
@@ -115,7 +119,6 @@ class Chooser:
             lambda loop: facts[loop].measures,
             lambda loop: not prepares(loop),
             lambda loop: facts[loop].endless,
-            lambda loop: not facts[loop].builds,
         ):
             loops = list(filter(keeps, loops)) or loops
         return loops
@@ -124,6 +127,11 @@ class Chooser:
         """As a warm-up is: a later loop has every one of its statements."""
         own = {ast.dump(part) for part in loop.body if self._readings.works(part)}
         return any(own <= set(map(ast.dump, other.body)) for other in later)
+
+    def _called_alike(self, loop: Loop) -> bool:
+        program, function = self._program, self._program.function_of(loop)
+        calls = (node for node in program.nodes if isinstance(node, ast.Call))
+        return len({ast.dump(c) for c in calls if function in program.functions_named(c.func)}) == 1
 
     def _warms_up(self, loop: Loop) -> bool:
         """Its function's calls differ only in how many passes they ask for."""

@@ -12,6 +12,7 @@ _ENDLESS = ("itertools.count", "itertools.cycle")
 _WRITING = re.compile(
     r"(write\w*|save\w*|dump|to_\w+|execute(many)?|create_\w+|add_\w+|insert_\w+)$"
 )
+_READING = re.compile(r"(?i)(read|load|open|parse|scan|file|dataset)")
 _STARTING = ("start", "submit", "create_task", "ensure_future", "apply_async")
 _JOINING = ("join", "result", "get", "gather", "wait")
 
@@ -55,6 +56,14 @@ class Facts:
     @property
     def writes(self) -> bool:
         return any(_WRITING.match(last_name(name)) for name in self.calls)
+
+    @property
+    def prepares(self) -> bool:
+        """It builds data, or writes what later code reads."""
+        nodes, inside = self._program.nodes, set(in_order(self.loop))
+        later = (n for n in nodes[nodes.index(self.loop) :] if isinstance(n, ast.Call))
+        names = (last_name(self._program.dotted(n)) for n in later if n not in inside)
+        return self.builds or (self.writes and not self.endless and any(map(_READING.match, names)))
 
     @property
     def builds(self) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 
-from .choice import CannotTell
 from .program import FUNCTIONS, Function, last_name, running
 from .readings import Readings
 
@@ -15,6 +14,10 @@ _ONCE = re.compile(
     r"|filterwarnings|simplefilter|set_memory_growth|set_num_interop_threads))$"
 )
 _DEEPEST = 8
+
+
+class CannotTell(Exception):
+    """The message asks for --line."""
 
 
 def repeated_statements(readings: Readings) -> list[ast.stmt]:
@@ -27,6 +30,19 @@ def repeated_statements(readings: Readings) -> list[ast.stmt]:
             f"it has no loop, and never calls {unused.name}(), at line {unused.lineno}. Call that,"
             " or name the statement to repeat with --line."
         )
+    if marked := marked_as_work(readings):
+        return marked
+    body = program.main.body
+    dumps = [ast.dump(part) if readings.works(part) else "" for part in body]
+    unrolled = [i for i, text in enumerate(dumps) if text and dumps.count(text) > 2]
+    if unrolled and len(set(filter(None, dumps[unrolled[0] :]))) == 1:
+        return body[unrolled[0] :]
+    return body[next(index for index, part in enumerate(body) if readings.works(part)) :]
+
+
+def marked_as_work(readings: Readings) -> list[ast.stmt]:
+    """The statements that the script's own readings or its last step point to, if any."""
+    program = readings.program
     blocks = [
         node.body
         for node in program.nodes
@@ -39,12 +55,7 @@ def repeated_statements(readings: Readings) -> list[ast.stmt]:
         return marked[0]
     if bulk := _ends_in_bulk(program.main.body, readings):
         return [bulk]
-    body = program.main.body
-    dumps = [ast.dump(part) if readings.works(part) else "" for part in body]
-    unrolled = [i for i, text in enumerate(dumps) if text and dumps.count(text) > 2]
-    if unrolled and len(set(filter(None, dumps[unrolled[0] :]))) == 1:
-        return body[unrolled[0] :]
-    return body[next(index for index, part in enumerate(body) if readings.works(part)) :]
+    return []
 
 
 def _never_called(readings: Readings) -> Function | None:

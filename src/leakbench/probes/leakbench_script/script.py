@@ -11,11 +11,10 @@ from types import ModuleType
 from typing import Any, Callable, NoReturn
 
 from . import execution
-from .choice import CannotTell
 from .loops import Facts
 from .program import LOOPS, Program
 from .readings import Readings
-from .repetition import repeated_statements
+from .repetition import CannotTell, repeated_statements
 from .rewrite import Rewrite
 from .stepper import Stepper
 from .variables import Variables

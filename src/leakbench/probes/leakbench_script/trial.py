@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from typing import Any, Iterator, NoReturn
 
 from . import execution
-from .choice import CannotTell, Choice, Chooser, Seen
+from .choice import Choice, Chooser, Seen
 from .program import Loop, Program
 from .readings import Readings
-from .repetition import repeated_statements
+from .repetition import CannotTell, repeated_statements
 from .rewrite import HOOKS, Rewrite
 from .waits import Waits
 
