@@ -95,6 +95,16 @@ def test_from_an_issue_to_a_case_and_a_comment_across_an_interruption(project, i
     assert project.json("run", "sprocket-issue@1.1")["measurements"][0]["reproduced"]
 
 
+def test_a_change_that_python_made_is_not_blamed_on_the_release(project, index):
+    code = f"import sys\n{LEAKING}\nif sys.version_info < (3, 12): work = id"
+    for version, tag in (("1.0", "cp311-none-any"), ("1.1", "py3-none-any")):
+        index.publish("gear", version, "2024-05-01", code=code, tag=tag)
+    (project.folder / "r.py").write_text("import gear\nwhile True:\n    gear.work(900)\n")
+    found = project.json("triage", "r.py", "--package=gear==1.1", "--python=3.12", "--budget=1")
+    assert found["summary"].startswith("introduced with Python 3.12 (gear unchanged at 1.1)")
+    assert [one["version"] for one in found["releases"]] == ["1.1-python3.11", "1.1-python3.12"]
+
+
 def test_what_does_not_leak_is_no_case(project, index):
     asked = ("triage", "issue.md", "--package=sprocket==1.4", "--python=3.12", "--budget=2")
     shown = project.leakbench(*asked, "--", "size.txt", code=3).stdout
@@ -127,6 +137,6 @@ def test_a_fix_is_followed_to_its_commit_past_a_release_branch(project, monkeypa
     monkeypatch.chdir(project.folder)
     request = SimpleNamespace(package="python-dateutil", build=Build())
     asked = Repository(str(library.folder), Cache()), request, SILENT
-    assert record_commit("toy", "2.7.5", "2.8.0", *asked) is None
+    assert record_commit(*project.pins[3:], *asked) is None
     assert project.json("show", "toy")["cases"][0]["commits"][0]["commit"] == fix
-    assert "no tag for 2.6.1" in record_commit("toy", "2.6.1", "2.7.0", *asked)
+    assert "no tag for 2.6.1" in record_commit(*project.pins[1:3], *asked)

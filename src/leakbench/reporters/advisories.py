@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from leakbench.catalog import Case
 from leakbench.results.account import Account
-from leakbench.tasks.audit.conditions import PYTHON
+from leakbench.results.companions import PYTHON
 from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_leak
 from leakbench.tasks.audit.ranges import follows_on, leaks_at
 

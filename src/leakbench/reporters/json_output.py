@@ -39,7 +39,7 @@ def triage(found: "Triage", comment: str) -> dict[str, Any]:
         "not_established": found.doubts,
         "checked": [{"version": one.release.version, **asdict(one.outcome)} for one in found.looks],
         "releases": [
-            {"version": one.release.version, "reproduced": one.reproduced, "result": one.text}
+            {"version": one.label, "reproduced": one.reproduced, "result": one.text}
             for one in found.measured
         ],
         "comment": comment,

@@ -26,7 +26,7 @@ def _with_a_case(triage: Triage) -> list[str]:
     account, reported = triage.account, triage.looks[-1]
     case, problem = account.case, account.case.spec.problem
     threshold = wording.metric_text(case, problem.metric, problem.threshold)
-    rows = [(one.release.version, _cell(one.text)) for one in triage.measured]
+    rows = [(one.label, _cell(one.text)) for one in triage.measured]
     explanation = triage.explanation
     commits = [sentence(wording.culprit(one)) + "." for one in culprits(account) if one.measured]
     return [

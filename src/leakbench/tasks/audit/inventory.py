@@ -11,7 +11,7 @@ from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from leakbench.tasks.audit.conditions import PYTHON
+from leakbench.results.companions import PYTHON
 from leakbench.tasks.audit.ranges import Range
 
 NAME = re.compile(r"\w[\w.-]*", re.ASCII)

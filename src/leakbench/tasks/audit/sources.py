@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from leakbench.errors import LeakbenchError
 from leakbench.inputs import read_limited
-from leakbench.tasks.audit.conditions import PYTHON
+from leakbench.results.companions import PYTHON
 from leakbench.tasks.audit.document import Document
 from leakbench.tasks.audit.formats import read_document
 from leakbench.tasks.audit.inventory import Inventory

@@ -48,6 +48,11 @@ class Measured:
     run: Run
     reproduced: bool | None
     text: str
+    name: str = ""  # of its pin, where one release is run with two sets of packages
+
+    @property
+    def label(self) -> str:
+        return self.name or self.release.version
 
 
 @dataclass

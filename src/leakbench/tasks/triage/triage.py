@@ -2,13 +2,14 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from leakbench import host, wording
 from leakbench.catalog import REPORTED, Case, Pin
-from leakbench.catalog.lock import moved, write_lock
+from leakbench.catalog.lock import write_lock
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import open_repository
 from leakbench.environments.releases import Release, list_releases
@@ -25,13 +26,13 @@ from leakbench.tasks.bisect.journal import Journal
 from leakbench.tasks.case_workload import case_workload
 from leakbench.tasks.explain.targets import explain_pin
 from leakbench.tasks.run.pins import record, trace_of
-from leakbench.tasks.triage import calibration, search
+from leakbench.tasks.triage import calibration, changes, search
 from leakbench.tasks.triage.commits import record_commit
 from leakbench.tasks.triage.confirm import check_at, confirm
 from leakbench.tasks.triage.request import Look, Measured, Request, Triage
 from leakbench.tasks.triage.versions import Versions
 from leakbench.tasks.triage.write_up import set_keys, write_up
-from leakbench.text import counted, sentence
+from leakbench.text import sentence
 
 
 def triage(request: Request, progress: Progress) -> Triage:
@@ -54,20 +55,24 @@ def triage(request: Request, progress: Progress) -> Triage:
             found.doubts.append(str(error))
             return found
         ordered = [r for r in releases if not r.prerelease or r == reported.release]
-        case, found.measured = _search(case, ordered, reported, versions)
+        found.measured = _search(case, ordered, reported, versions)
         if steps := _steps_to_fill_a_cache(found, request, journal, progress):
             progress.say(
                 f"the newest release levels off later; measuring again with {steps:,} steps"
             )
-            case, found.measured = _search(set_keys(case, steps=steps), ordered, reported, versions)
+            case = set_keys(case, steps=steps)
+            found.measured = _search(case, ordered, reported, versions)
         case = _keep_pins(case, found.measured, reported.release, versions, store)
-        found.doubts += _doubts(found, ordered)
-        _explain(found, case.pin(_pin_name(case, reported.release)), request, store, progress)
-        for old, later in _boundaries(found.measured) if repository else ():
-            assert repository
-            ends = _pin_name(case, old.release), _pin_name(case, later.release)
-            doubt = record_commit(case.name, *ends, repository, request, progress)
-            found.doubts += filter(None, [doubt])
+        found.doubts += changes.doubts(found.measured, ordered)
+        own = [one for one in found.measured if one.release == reported.release]
+        pin = case.pin(_pin_name(case, max(own, key=lambda one: bool(one.reproduced))))
+        _explain(found, pin, request, store, progress)
+        for old, later in changes.boundaries(found.measured):
+            if repository and old.release != later.release:
+                first, last = (case.pin(_pin_name(case, one)) for one in (old, later))
+                found.doubts += filter(
+                    None, [record_commit(first, last, repository, request, progress)]
+                )
     symptom = f"At {reported.release.version}: {wording.verdict(reported.outcome)}."
     case = write_up(account_of(case, store), found.explanation, sentence(symptom))
     found.account = account_of(case, store)
@@ -117,7 +122,7 @@ def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
 
 def _search(
     case: Case, releases: list[Release], reported: Look, versions: Versions
-) -> tuple[Case, list[Measured]]:
+) -> list[Measured]:
     usable = [release for release in releases if release.lockable or release == reported.release]
     measured: dict[int, Measured] = {}
 
@@ -126,7 +131,8 @@ def _search(
         return measured[index].reproduced
 
     search.explore(len(usable), usable.index(reported.release), leaks)
-    return case, [measured[index] for index in sorted(measured)]
+    in_order = [measured[index] for index in sorted(measured)]
+    return changes.cross_checked(in_order, partial(versions.measure_like, case))
 
 
 def _steps_to_fill_a_cache(
@@ -150,11 +156,6 @@ def _steps_to_fill_a_cache(
     return None
 
 
-def _boundaries(measured: list[Measured]) -> list[tuple[Measured, Measured]]:
-    answers = dict(enumerate(one.reproduced for one in measured))
-    return [(measured[low], measured[high]) for low, high in search.changes(answers)]
-
-
 def _keep_pins(
     case: Case, measured: list[Measured], reported: Release, versions: Versions, store: Store
 ) -> Case:
@@ -162,54 +163,24 @@ def _keep_pins(
     kept = [next((one for one in measured if one.reproduced), measured[0]), measured[-1]]
     kept += [one for one in measured if one.release == reported]
     kept += [one for one in measured if one.reproduced is not None][-1:]
-    for old, later in _boundaries(measured):
+    for old, later in changes.boundaries(measured):
         kept += measured[measured.index(old) : measured.index(later) + 1]
     variant = case.variants[REPORTED]
     for one in kept:
-        name = _pin_name(case, one.release)
+        name = _pin_name(case, one)
         if one.lock and not case.lock_path(name).exists():
             write_lock(case.lock_path(name), one.lock)
     case = Case(case.folder)
     for one in measured:
-        name = _pin_name(case, one.release)
-        if one.lock and case.lock_path(name).exists():
-            pin = case.pin(name)
-            record(store, pin, trace_of(pin, variant, versions.machine, one.run))
+        for pin in case.pins:
+            if pin.lock == one.lock:
+                record(store, pin, trace_of(pin, variant, versions.machine, one.run))
     return case
 
 
-def _pin_name(case: Case, release: Release) -> str:
-    own = (pin.name for pin in case.pins if pin.lock.version == release.version)
-    return next(own, release.version.replace("!", "_"))
-
-
-def _doubts(found: Triage, releases: list[Release]) -> list[str]:
-    measured, doubts = found.measured, []
-    answered = [one for one in measured if one.reproduced is not None]
-    for old, later in _boundaries(measured):
-        pair = f"{old.release.version} and {later.release.version}"
-        between = releases[releases.index(old.release) + 1 : releases.index(later.release)]
-        if between:
-            listed = wording.listed([release.version for release in between])
-            doubts.append(f"The change between {pair} may lie in {listed}, which gave no answer.")
-        if old.lock and later.lock:
-            others = moved(old.lock.versions(), later.lock.versions(), found.package)
-            wheels = {"python", *(wheel.name for wheel in [*old.lock.pypi, *later.lock.pypi])}
-            if listed := ", ".join(str(one) for one in others if one.name in wheels):
-                doubts.append(
-                    f"Other packages differ between {pair}, and may be the cause: {listed}."
-                )
-    if answered and answered[0].reproduced and (older := releases.index(answered[0].release)):
-        doubts.append(
-            f"Where it starts: {answered[0].release.version} leaks, and none of the"
-            f" {counted(older, 'release')} before it could be measured."
-        )
-    if not answered or answered[-1].release != releases[-1]:
-        doubts.append(f"The newest release, {releases[-1].version}, gave no answer.")
-    growing = (one for one in answered if not one.reproduced and outcome_of(one.run).grows)
-    if smaller := [one.release.version for one in growing]:
-        doubts.append(f"Something still grows in {wording.listed(smaller)}, below the threshold.")
-    return doubts
+def _pin_name(case: Case, measured: Measured) -> str:
+    own = (pin.name for pin in case.pins if pin.lock == measured.lock)
+    return next(own, measured.label.replace("!", "_"))
 
 
 def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: Progress) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin
 from leakbench.catalog.lock import Lock
+from leakbench.environments.python_releases import is_interpreter
 from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError
@@ -14,6 +15,7 @@ from leakbench.results.machine import describe_machine, machine_name
 from leakbench.results.measurement import evaluate
 from leakbench.tasks.bisect.journal import Attempt, Journal
 from leakbench.tasks.run.pins import measure, trace_of
+from leakbench.tasks.triage.changes import python_of
 from leakbench.tasks.triage.request import Measured, Request
 from leakbench.trace import Run
 
@@ -29,8 +31,10 @@ class Versions:
 
     def measure(self, case: Case, release: Release, *, newest: bool = False) -> Measured:
         with self._progress.task(f"{release.package} {release.version}") as own:
-            tried = []
+            tried: list[Measured] = []
             for lock in self._locks(case, release, newest, own):
+                if any(one.lock == lock for one in tried):
+                    continue
                 tried.append(self._run(case, release, lock, own))
                 if tried[-1].run.status not in ("crashed", "unbuildable"):
                     break
@@ -45,20 +49,36 @@ class Versions:
     ) -> Iterator[Lock | BuildError]:
         """Like the reported release, so that little else differs; else as of the release's own day.
 
-        The newest is what people install now, so for it the order is the other way round.
+        The newest is what people install now, so it has its own day first. Python moves last.
         """
-        request = self._request
-        for lock in [*(pin.lock for pin in case.pins), self._reported]:
-            if same_version(lock.version, release.version):
-                yield lock
-                return
-        ways = [(self._reported, request.python), (None, None)]
-        for like, python in reversed(ways) if newest else ways:
-            wanted = [] if like else request.requirements
-            try:
-                yield self._journal.lock(release, like, progress, python, wanted, request.build)
-            except BuildError as error:
-                yield error
+        known = [self._reported, *(pin.lock for pin in case.pins)]
+        same = [lock for lock in known if same_version(lock.version, release.version)]
+        if same and (len(same) == 1 or same[0] is self._reported):
+            yield same[0]
+            return
+        python = None if is_interpreter(release.package) else python_of(self._reported)
+        ways = [(self._reported, python), (None, python)][:: -1 if newest else 1]
+        ways += [(self._reported, None), (None, None)]
+        # A build from source is slow, and without a Python it tries several by itself.
+        for like, wanted in ways[2:3] if release.source_only else ways:
+            yield self._lock(release, like, wanted, progress)
+
+    def measure_like(self, case: Case, release: Release, like: Lock) -> Measured:
+        with self._progress.task(
+            f"{release.package} {release.version}, like {like.version}"
+        ) as own:
+            found = self._run(case, release, self._lock(release, like, python_of(like), own), own)
+            own.say(found.text.partition("\n")[0])
+        return found
+
+    def _lock(
+        self, release: Release, like: Lock | None, python: str | None, progress: Progress
+    ) -> Lock | BuildError:
+        added = [] if like else self._request.requirements
+        try:
+            return self._journal.lock(release, like, progress, python, added, self._request.build)
+        except BuildError as error:
+            return error
 
     def _run(
         self, case: Case, release: Release, lock: Lock | BuildError, progress: Progress

@@ -6,8 +6,8 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from leakbench.results.companions import PYTHON
 from leakbench.tasks.audit import conda, poetry
-from leakbench.tasks.audit.conditions import PYTHON
 from leakbench.tasks.audit.document import Document, as_list, table_at
 from leakbench.tasks.audit.formats.requirements import Requirements, add_requirement
 from leakbench.tasks.audit.inventory import NOT_A_RELEASE, NOT_READABLE, Inventory

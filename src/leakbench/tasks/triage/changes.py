@@ -1,0 +1,88 @@
+"""The places where the answer changes, and whether the library or another package changed it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from leakbench import wording
+from leakbench.catalog.lock import Lock, Moved, moved
+from leakbench.environments.releases import Release
+from leakbench.results.companions import PYTHON
+from leakbench.results.outcome import outcome_of
+from leakbench.tasks.triage import search
+from leakbench.tasks.triage.request import Measured
+from leakbench.text import counted
+
+
+def boundaries(measured: Sequence[Measured]) -> list[tuple[Measured, Measured]]:
+    answers = dict(enumerate(one.reproduced for one in measured))
+    return [(measured[low], measured[high]) for low, high in search.changes(answers)]
+
+
+def cross_checked(
+    measured: list[Measured], measure_like: Callable[[Release, Lock], Measured]
+) -> list[Measured]:
+    """Runs each leaking side with the packages of its clean neighbour, where those differ.
+
+    If it is clean with them, they made the change. That run then takes the neighbour's place, and
+    older releases that were clean with them say nothing.
+    """
+    for old, later in boundaries(measured):
+        leaking, clean = (old, later) if old.reproduced else (later, old)
+        if not (clean.lock and others(old, later) and leaking in measured):
+            continue
+        crossed = measure_like(leaking.release, clean.lock)
+        if crossed.reproduced is not False or not (differing := others(crossed, leaking)):
+            continue
+        at, first = measured.index(leaking), differing[0]
+        named = {True: first.after, False: first.before}
+        pair = [
+            replace(one, name=f"{one.release.version}-{first.name}{named[one is leaking] or '0'}")
+            for one in (crossed, leaking)
+        ]
+        if leaking is old:
+            measured = [*measured[:at], *pair[::-1], *measured[at + 1 :]]
+        else:
+            before = [index for index, one in enumerate(measured[:at]) if one.reproduced]
+            measured = [*measured[: max(before, default=-2) + 2], *pair, *measured[at + 1 :]]
+    return measured
+
+
+def others(one: Measured, other: Measured) -> list[Moved]:
+    """Python's minor version first, then the other wheels that differ."""
+    if not (one.lock and other.lock):
+        return []
+    before, after = (
+        {wheel.name: wheel.version for wheel in lock.pypi} | {PYTHON: python_of(lock)}
+        for lock in (one.lock, other.lock)
+    )
+    found = moved(before, after, one.release.package)
+    return sorted(found, key=lambda change: (change.name != PYTHON, None in change))
+
+
+def python_of(lock: Lock) -> str:
+    return ".".join(lock.versions()[PYTHON].split(".")[:2])
+
+
+def doubts(measured: Sequence[Measured], releases: list[Release]) -> list[str]:
+    found = []
+    answered = [one for one in measured if one.reproduced is not None]
+    for old, later in boundaries(measured):
+        pair = f"{old.label} and {later.label}"
+        if between := releases[releases.index(old.release) + 1 : releases.index(later.release)]:
+            listed = wording.listed([release.version for release in between])
+            found.append(f"The change between {pair} may lie in {listed}, which gave no answer.")
+        if (differing := others(old, later)) and old.release != later.release:
+            listed = ", ".join(map(str, differing))
+            found.append(f"Other packages differ between {pair}, and may be the cause: {listed}.")
+    first = next((one for one in answered if one.reproduced), None)
+    if first and first.release == answered[0].release and (older := releases.index(first.release)):
+        found.append(
+            f"Where it starts: {first.release.version} leaks, and none of the"
+            f" {counted(older, 'release')} before it could be measured like it."
+        )
+    if not answered or answered[-1].release != releases[-1]:
+        found.append(f"The newest release, {releases[-1].version}, gave no answer.")
+    growing = (one for one in answered if not one.reproduced and outcome_of(one.run).grows)
+    if smaller := [one.label for one in growing]:
+        found.append(f"Something still grows in {wording.listed(smaller)}, below the threshold.")
+    return found
