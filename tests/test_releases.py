@@ -12,7 +12,7 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import Index, default_index
 from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.releases import list_releases
-from leakbench.environments.resolver_requests import plan, python_of
+from leakbench.environments.resolver_requests import exact_pin, plan, python_of
 from leakbench.errors import BuildError, NoAnswer
 
 
@@ -104,6 +104,11 @@ def test_what_the_user_asks_for_never_gives_way():
         ("3.8", day, ["a==1", "c==1", "b==2"]),
         ("3.8", day, ["a==1", "c", "b==2"]),
     ]
+
+
+def test_only_an_exact_version_is_a_pin():
+    texts = ["My_Lib[x]==1.0", "a==1.*", "a>=1", "/wheels/a-1.0+g1-py3-none-any.whl"]
+    assert list(map(exact_pin, texts)) == [("my-lib", "1.0"), None, None, None]
 
 
 def test_an_index_without_dates_is_not_asked_for_one():

@@ -97,6 +97,8 @@ def same_version(one: str, other: str) -> bool:
 
 def exact_pin(requirement: str) -> tuple[str, str] | None:
     """The canonical name and the version, if it is NAME==VERSION."""
+    if requirement.endswith(".whl"):  # --with takes files too
+        return None
     parsed = _parse(requirement)
     exact = [one.version for one in parsed.specifier if one.operator in ("==", "===")]
     return (canonicalize_name(parsed.name), exact[0]) if exact and "*" not in exact[0] else None
