@@ -1,0 +1,43 @@
+"""A command about one case reads no other, and the benchmark's copies are true to their cases."""
+
+import json
+import shutil
+
+from planted import plant_all
+
+from leakbench.catalog import Catalog
+from leakbench.results.account import account_of
+from leakbench.results.asv_export import write_benchmarks
+from leakbench.results.store import Store
+from tools.copied_cases import fill
+
+
+def test_another_case_is_not_even_opened(project):
+    plant_all(project)
+    other = shutil.copytree(project.case, project.case.with_name("other"))
+    for file in other.rglob("*.toml"):
+        file.write_text("not TOML")
+    assert "introduced in 2.6.1" in project.leakbench("show", "toy").stdout
+    old, new = project.pins[:2]
+    compared = project.asv("compare", old.label, new.commit[:8]).stdout
+    assert "toy.track_reproduced" in compared
+    assert "toy.track_reproduced" in project.asv("show", new.label).stdout
+
+
+def test_writing_one_cases_benchmarks_keeps_the_others(tmp_path):
+    first, second = map(Catalog().case, Catalog().names[:2])
+    write_benchmarks(tmp_path, [first, second])
+    text = (tmp_path / "benchmarks.json").read_text()
+    assert text == json.dumps(json.loads(text), indent=1, sort_keys=True) + "\n"
+    write_benchmarks(tmp_path, [first])
+    assert (tmp_path / "benchmarks.json").read_text() == text
+
+
+def test_a_copy_has_its_cases_answers_and_locks_of_its_own(tmp_path):
+    committed = Catalog()
+    fill(tmp_path, len(committed.names) + 1)
+    [copy], original = Catalog([tmp_path / "cases"]).cases(), committed.cases()[0]
+    accounts = account_of(copy, Store.at(tmp_path / "results")), account_of(original, Store.at())
+    answers = [[cell.answer for cell in one.reported.cells] for one in accounts]
+    assert answers[0] == answers[1] and True in answers[0]
+    assert copy.pins[0].lock.digest() != original.pins[0].lock.digest()
