@@ -12,19 +12,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from leakbench.probes.explain.leakbench_explain import workers
     from leakbench.probes.explain.leakbench_explain.passes import Pass
+    from leakbench.probes.leakbench_caches import Caches
     from leakbench.probes.leakbench_inputs import Inputs
     from leakbench.probes.leakbench_workload import Workload
 else:
+    from leakbench_caches import Caches
     from leakbench_explain import workers
     from leakbench_explain.passes import Pass
-    from leakbench_inputs import Inputs  # the probe has loaded these two
+    from leakbench_inputs import Inputs
     from leakbench_workload import Workload
 
 
 def setup() -> Pass:
     order = json.loads(os.environ.pop("LEAKBENCH_EXPLAIN"))
     workers.enlist_children(order["folder"])
-    return Pass(order, lambda: Workload(order["workload"]), Inputs())
+    return Pass(order, lambda: Workload(order["workload"]), Inputs(), Caches())
 
 
 def counters(run: Pass) -> dict[str, int]:

@@ -30,8 +30,12 @@ def call_cause(found: NativeFacts, facts: ObjectFacts, channel: str, share: floa
         return None
     kind: Kind = "reference" if channel == "references" else "native"
     library = packages[0] if packages else None
+    what = _what(channel, facts)
+    inferred = channel == "heap" and found.memray is None
+    if inferred:
+        what = "Memory from malloc piles up, probably in native code: no Python object shows it."
     return _cause(
-        Finding(kind=kind, share=share, what=_what(channel, facts), library=library), site
+        Finding(kind=kind, share=share, what=what, inferred=inferred, library=library), site
     )
 
 
@@ -56,9 +60,9 @@ def packages_of(site: Site | None) -> list[str]:
     return called + site.packages
 
 
-def during(site: Site) -> str:
+def during(site: Site, subject: str = "It grows") -> str:
     call = f"the call of {site.callee.function} ({site.callee.file}) at " if site.callee else ""
-    return f"It grows during {call}{quoted(site.line)}."
+    return f"{subject} during {call}{quoted(site.line)}."
 
 
 def _pool(
@@ -116,6 +120,5 @@ def _cause(finding: Finding, site: Site | None) -> Cause:
     if site.callee and site.callee.in_package and not finding.inferred:
         signature = [f"{finding.kind} during {site.callee.owner} {site.callee.function}"]
     frames = list(map(frame, places))
-    return Cause(
-        replace(finding, where=during(site), frames=frames), signature=signature, places=places
-    )
+    where = during(site, "It grows" if finding.kind == "pool" else "That happens")
+    return Cause(replace(finding, where=where, frames=frames), signature=signature, places=places)

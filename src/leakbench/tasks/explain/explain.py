@@ -4,24 +4,23 @@ import dataclasses
 import datetime
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
-from leakbench.measuring.entry import with_its_loop
-from leakbench.measuring.workload import Limits
 from leakbench.progress import Progress
 from leakbench.results.explanations import Allocation, Explanation, GrowingType
 from leakbench.tasks.explain import summary
+from leakbench.tasks.explain.arenas import kept_by_malloc
 from leakbench.tasks.explain.calls import call_cause, site_of
 from leakbench.tasks.explain.facts import MAIN, MEMORY, NativeFacts, ObjectFacts, Process
 from leakbench.tasks.explain.holders import holder_causes, thread_causes
-from leakbench.tasks.explain.passes import Subject, memray_folder, run_pass
+from leakbench.tasks.explain.passes import Subject, memray_folder, run_pass, with_settled_loop
 from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker, users_line
 from leakbench.tasks.explain.references import reference_causes
-from leakbench.tasks.explain.stacks import stack_causes
+from leakbench.tasks.explain.stacks import stack_causes, unseen_share
 
 NEGLIGIBLE = 0.05  # of the growth
 _ENOUGH = 0.7  # with this much explained, native code is not looked into
@@ -36,20 +35,34 @@ class Explained(NamedTuple):
 
 def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
     """Raises NoAnswer when the workload does not get through the first pass."""
-    limits = Limits(subject.budget, subject.max_memory)
-    workload = with_its_loop(subject.python, subject.workload, limits, cache, progress)
-    subject = dataclasses.replace(subject, workload=workload)
+    subject = with_settled_loop(subject, cache, progress)
     progress.say("following Python objects")
-    facts, run = run_pass(subject, {}, ObjectFacts, cache, progress)
+    found, bounded = _explain(subject, {}, cache, progress)
+    if bounded:  # as `check` does: a cache that is filling may hide a leak beside it
+        progress.say("keeping bounded caches from filling")
+        beside, still_bounded = _explain(subject, {"trim": True}, cache, progress)
+        if beside.explanation.findings and not still_bounded:
+            notes = [*beside.explanation.notes, summary.left_out(found.explanation)]
+            return beside._replace(explanation=replace(beside.explanation, notes=notes))
+    return found
+
+
+def _explain(
+    subject: Subject, order: dict[str, Any], cache: Cache, progress: Progress
+) -> tuple[Explained, bool]:
+    """And whether its main cause is a container that declares a bound."""
+    facts, run = run_pass(subject, order, ObjectFacts, cache, progress)
     notes: list[str] = []
     channels, causes = _in_objects(facts)
     rate = facts.rate(*channels)
     if rate and _covered(causes) < _ENOUGH:
         try:
-            causes = _with_native(subject, facts, channels, causes, notes, cache, progress)
+            causes = _with_native(subject, order, facts, channels, causes, notes, cache, progress)
         except NoAnswer as error:
             notes.append(f"Native code could not be followed: {error}")
     causes = _worth_telling(causes)
+    if not rate and not order and (kept := kept_by_malloc(subject, run, cache, progress)):
+        causes = [Cause(kept)]
     findings = [cause.finding for cause in causes]
     explanation = Explanation(
         summary=summary.summary(findings, facts, channels, run),
@@ -67,7 +80,7 @@ def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
         native=[stack for cause in causes for stack in cause.native],
         notes=summary.notes(facts, channels, run) + notes,
     )
-    return Explained(explanation, facts.packages)
+    return Explained(explanation, facts.packages), bool(causes and causes[0].bounded)
 
 
 def _in_objects(facts: ObjectFacts) -> tuple[tuple[str, ...], list[Cause]]:
@@ -115,6 +128,7 @@ def _merged(found: Iterable[tuple[int, Cause]]) -> list[Cause]:
 
 def _with_native(
     subject: Subject,
+    order: dict[str, Any],
     facts: ObjectFacts,
     channels: tuple[str, ...],
     causes: list[Cause],
@@ -133,7 +147,7 @@ def _with_native(
         return causes
     progress.say("following native allocations")
     seconds = min(max(0.2, facts.seconds / 4), subject.budget / 30)
-    order = {"channel": channel, "in_workers": not main, "seconds": seconds, "memray": None}
+    order = order | {"channel": channel, "in_workers": not main, "seconds": seconds, "memray": None}
     with ExitStack() as stack:
         try:
             if channel in ("heap", "mapped", "addresses"):
@@ -146,8 +160,12 @@ def _with_native(
     if found.memray:
         rates["mapped"] = rates["addresses" if channel == "addresses" else "mapped"]
         native += stack_causes(found.memray, rates, rate, covered < _LEAST, site_of(found.calls))
-    if _covered(native) < _LEAST * rates[channel] / rate:
-        native += filter(None, [call_cause(found, facts, channel, rates[channel] / rate)])
+    left = rates[channel] / rate
+    if channel == "heap":  # what memray saw, and is not native, is objects that were missed
+        unseen = unseen_share(found.memray) if found.memray else 1 - covered
+        left = min(left, unseen) if unseen > _ENOUGH else 0
+    if left and (channel == "heap" or _covered(native) < _LEAST * left):
+        native += filter(None, [call_cause(found, facts, channel, left)])
     native = _merged((MAIN if main else -1, cause) for cause in native)
     return _owned(causes, native)
 

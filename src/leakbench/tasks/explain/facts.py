@@ -34,7 +34,6 @@ class Kept(Struct, frozen=True):
     type: str
     described: str
     through: list[str]  # other types on the way to most of its bytes
-    heaviest: str
     links: list[str]
     form: Literal["task", "finished task", "thread", "view", "raised"] | None = None
     runs: str = ""
@@ -48,6 +47,18 @@ class Freed(Struct, frozen=True):
     bytes: int
     fds: int
     failed: int  # the number of containers that could not be emptied
+
+
+class Site(Struct, frozen=True):
+    gained: int
+    line: Place
+    callee: Place | None
+    packages: list[str]  # of the things that the line names
+
+
+class Calls(Struct, frozen=True):
+    total: int
+    sites: list[Site]
 
 
 class Holder(Struct, frozen=True):
@@ -68,6 +79,7 @@ class Holder(Struct, frozen=True):
     replaced: bool = False
     made: list[Place] = []
     allocated: list[Place] = []
+    added: Calls | None = None  # the lines during which it gains entries
 
 
 class Lost(Struct, frozen=True):
@@ -105,6 +117,7 @@ class Process(Struct, frozen=True):
     lost: list[Lost]
     lost_traced: int
     garbage: Garbage | None
+    lost_during: Place | None = None
 
 
 class ObjectFacts(Struct, frozen=True):
@@ -157,18 +170,6 @@ class Memray(Struct, frozen=True):
     gained: dict[str, int]
     stacks: list[Stack]
     frames: list[Place]
-
-
-class Site(Struct, frozen=True):
-    gained: int
-    line: Place
-    callee: Place | None
-    packages: list[str]  # of the things that the line names
-
-
-class Calls(Struct, frozen=True):
-    total: int
-    sites: list[Site]
 
 
 class Allocator(Struct, frozen=True):

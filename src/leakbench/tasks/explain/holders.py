@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from leakbench.results.explanations import Chain, Finding
+from leakbench.tasks.explain.calls import site_of
 from leakbench.tasks.explain.facts import USER, Freed, Holder, Kept, ObjectFacts, Place, Process
 from leakbench.tasks.explain.phrases import (
     Cause,
@@ -29,10 +30,12 @@ def holder_causes(process: Process, facts: ObjectFacts, rate: float) -> Iterator
         tested = freed and (freed.bytes or not freed.failed)
         return min(1, freed.bytes / facts.emptied / rate) if freed and tested else None
 
-    def cause(holders: Sequence[Holder], freed: float | None, test: str) -> Cause:
+    def cause(
+        holders: Sequence[Holder], freed: float | None, test: str, joint: bool = False
+    ) -> Cause:
         counted = sum(holder.gained for holder in holders) / facts.steps / rate
         chains = [_chain(holder, share(holder.alone)) for holder in holders]
-        return _cause(holders, chains, max(counted, freed or 0), test, process)
+        return _cause(holders, chains, max(counted, freed or 0), test, process, joint)
 
     together = share(process.together) or 0
     needed = [holder for holder in process.holders if holder.needed]
@@ -40,12 +43,29 @@ def holder_causes(process: Process, facts: ObjectFacts, rate: float) -> Iterator
     rest = together - sum(share(holder.alone) or 0 for holder in needed if holder not in joint)
     if len(joint) < 2 or rest < 2 * sum(share(holder.alone) or 0 for holder in joint):
         joint = []
-    for holder in process.holders:
-        # One that frees nothing, beside others that free it all, is only a part of what they hold.
-        if not holder.needed and together > 1 - _APART:
+    # One that frees nothing, beside others that free it all, is only a part of what they hold.
+    apart = [
+        holder
+        for holder in process.holders
+        if holder.needed or together < 1 - _APART or (share(holder.alone) or 0) >= _NOTHING
+    ]
+    alike: dict[object, list[Holder]] = {}
+    for holder in apart:
+        # A value that was larger by chance at each census has shrunk again by the test.
+        if (
+            holder.replaced
+            and holder.alone
+            and not holder.alone.failed
+            and holder.alone.bytes < holder.gained / 2
+        ):
             continue
         if holder not in joint and not (holder.kept and holder.kept.form == "thread"):
-            yield cause([holder], share(holder.alone), _test(holder, share(holder.alone)))
+            filled_by = holder.kept and holder.made and (holder.kept.type, *holder.made)
+            alike.setdefault(filled_by or holder.name, []).append(holder)
+    for group in alike.values():  # one line fills them all
+        freed = [share(holder.alone) for holder in group]
+        total = None if None in freed else sum(filter(None, freed))
+        yield cause(group, total, _test(len(group) > 1 or group[0].alike > 1, total))
     if joint:
         alone = [share(holder.alone) for holder in joint]
         one, every = ("either", "both") if len(joint) == 2 else ("any one", "all of them")
@@ -54,17 +74,17 @@ def holder_causes(process: Process, facts: ObjectFacts, rate: float) -> Iterator
             most = max(value or 0 for value in alone)
             little = "nothing" if most < 0.01 else f"at most {percent(most)}"
             test = f"emptying {one} alone freed {little}, and {test}"
-        yield cause(joint, rest, test)
+        yield cause(joint, rest, test, joint=True)
     if garbage := process.garbage:
-        freed = share(garbage.freed)
+        collected = share(garbage.freed)
         places = process.lines[0].frames if process.lines else []
         finding = Finding(
             kind="holder",
-            share=max(garbage.gained / facts.steps / rate, freed or 0),
+            share=max(garbage.gained / facts.steps / rate, collected or 0),
             what=f"The garbage collector is turned off, so cycles of {_things(garbage.kept)} that"
             " only refer to each other are never freed.",
-            where=_where(places, places),
-            test="" if freed is None else f"gc.collect() freed {percent(freed)}",
+            where=_where(places, places, things=True),
+            test="" if collected is None else f"gc.collect() freed {percent(collected)}",
             frames=briefly(places),
         )
         yield Cause(finding)
@@ -92,27 +112,35 @@ def thread_causes(process: Process, facts: ObjectFacts) -> Iterator[Cause]:
 
 
 def _cause(
-    holders: Sequence[Holder], chains: list[Chain], share: float, test: str, process: Process
+    holders: Sequence[Holder],
+    chains: list[Chain],
+    share: float,
+    test: str,
+    process: Process,
+    joint: bool,
 ) -> Cause:
     first = max(holders, key=lambda holder: holder.gained)
-    fallback = process.lines[0].frames if process.lines else []
-    made = first.made or first.allocated or fallback
+    # A container that gains no object of its own grows where most memory is allocated.
+    fallback = process.lines[0].frames if process.lines and not first.kept else []
+    made = first.made if first.replaced else first.made or first.allocated or fallback
+    site = site_of(first.added)
+    added = site.line if site and site.line != users_line(made) else None
     names = [_named(holder) for holder in holders]
-    if len(holders) > 1:
-        count = len(holders) + process.more_holders
-        names = names if count <= 3 else [*names[:2], f"{count - 2} more"]
+    count = len(holders) + process.more_holders * joint
+    names = names if count <= 3 else [*names[:2], f"{count - 2} more"]
+    if joint:
         what = f"{_things(first.kept)} pile up, held by {count} containers at once: {joined(names)}"
     elif first.replaced:
         what = f"The value of {_name(first)}, {article(first.container)}, is larger after each step"
     elif first.kept:
-        what = f"{_things(first.kept)} pile up in {names[0]}"
+        what = f"{_things(first.kept)} pile up in {joined(names)}"
     else:
         what = f"The size of {names[0]} keeps growing"
     finding = Finding(
         kind="holder",
         share=share,
         what=f"{what}{'' if first.replaced else _remark(first.kept)}.",
-        where=_where(made, first.allocated or made, bool(first.kept) and not first.replaced),
+        where=_where(made, first.allocated or made, bool(first.kept) and not first.replaced, added),
         test=test,
         holders=[_name(holder) for holder in holders],
         frames=briefly(made),
@@ -123,21 +151,23 @@ def _cause(
         for name in (holder.within, *holder.others)
         if not holder.owner.startswith("<")
     ]
-    return Cause(finding, chains, signature=signature, places=made)
+    bounded = all(holder.bound is not None for holder in holders)
+    return Cause(finding, chains, signature=signature, places=made, bounded=bounded)
 
 
-def _test(holder: Holder, freed: float | None) -> str:
+def _test(several: bool, freed: float | None) -> str:
     if freed is None:
         return "it could not be emptied, so that is untested"
     if freed < _NOTHING:
         return "but emptying it freed nothing, so something else holds them too"
-    return f"emptying {'them' if holder.alike > 1 else 'it'} freed {percent(freed)}"
+    return f"emptying {'them' if several else 'it'} freed {percent(freed)}"
 
 
 def _name(holder: Holder) -> str:
     if holder.root == "local":
         return f"the variable {holder.name} of {holder.function}()"
-    return holder.name
+    module, _, name = holder.name.partition(".")
+    return f"the global {name}" if module in ("__main__", "__mp_main__") else holder.name
 
 
 def _named(holder: Holder) -> str:
@@ -182,14 +212,21 @@ def _remark(kept: Kept | None) -> str:
     return f", along with {joined(kept.through[-2:])}" if kept.through else ""
 
 
-def _where(made: Sequence[Place], allocated: Sequence[Place], things: bool = True) -> str:
+def _where(
+    made: Sequence[Place], allocated: Sequence[Place], things: bool, added: Place | None = None
+) -> str:
+    if added and not (made and things):
+        return f"It gains entries during {quoted(added)}."
     if not made:
         return ""
-    bulk, line = users_line(allocated), users_line(made)
-    other = f"; most of their memory comes from {quoted(bulk)}" if bulk and bulk != line else ""
     if not things:
         return f"Its memory is {origin(made, 'allocated')}."
-    return f"They are {origin(made, 'made')}{other}."
+    text, bulk = f"They are {origin(made, 'made')}", users_line(allocated)
+    if added:
+        text += f", and put there during {quoted(added)}"
+    if bulk and bulk not in (users_line(made), added):
+        text += f"; most of their memory comes from {quoted(bulk)}"
+    return f"{text}."
 
 
 def _chain(holder: Holder, frees: float | None) -> Chain:

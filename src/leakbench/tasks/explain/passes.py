@@ -15,7 +15,7 @@ from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
 from leakbench.environments.pypi import run_uv
 from leakbench.errors import NoAnswer
-from leakbench.measuring.entry import measure
+from leakbench.measuring.entry import measure, with_its_loop
 from leakbench.measuring.runtimes.base import PROBES
 from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
@@ -42,6 +42,13 @@ class Subject:
     python: Path
     budget: float
     max_memory: int
+
+
+def with_settled_loop(subject: Subject, cache: Cache, progress: Progress) -> Subject:
+    """A script's loop is looked for once, so that every pass steps the same one."""
+    limits = Limits(subject.budget, subject.max_memory)
+    workload = with_its_loop(subject.python, subject.workload, limits, cache, progress)
+    return dataclasses.replace(subject, workload=workload)
 
 
 def run_pass(

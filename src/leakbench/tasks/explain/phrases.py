@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from leakbench.results.explanations import Allocation, Chain, Finding
 from leakbench.tasks.explain.facts import USER, Place
@@ -16,6 +17,7 @@ class Cause:
     native: list[Allocation] = field(default_factory=list)
     signature: list[str] = field(default_factory=list)
     places: Sequence[Place] = ()
+    bounded: bool = False  # its holders declare a bound
     extension: bool = False  # the objects are of a type that may own native memory
 
 
@@ -61,9 +63,19 @@ def users_line(places: Sequence[Place]) -> Place | None:
 
 
 def innermost(places: Sequence[Place]) -> Place | None:
-    """The innermost Python frame, if that is not the user's own."""
-    first = next((place for place in places if not place.native), None)
-    return first if first and first.owner != USER else None
+    """The innermost Python frame below the user's own; a package's, if there is one."""
+    below = _below_users(places)
+    return next((place for place in below if place.in_package), below[0] if below else None)
+
+
+def called(places: Sequence[Place]) -> Place | None:
+    """The function that the user's line calls."""
+    return next(reversed(_below_users(places)), None) if users_line(places) else None
+
+
+def _below_users(places: Sequence[Place]) -> list[Place]:
+    python = (place for place in places if not place.native)
+    return list(takewhile(lambda place: place.owner != USER, python))
 
 
 def origin(places: Sequence[Place], verb: str) -> str:
@@ -72,5 +84,5 @@ def origin(places: Sequence[Place], verb: str) -> str:
     if inner and own:
         return f"{verb} at {quoted(own)}, down in {position(inner)}"
     if inner:
-        return f"{verb} at {quoted(inner)}, on a thread that runs no line of yours"
+        return f"{verb} at {quoted(inner)}"
     return f"{verb} at {quoted(own)}" if own else ""

@@ -18,6 +18,7 @@ from leakbench.tasks.explain.symbols import only_allocates, readable
 _POOL = re.compile(r"_?(rjem|je|mi)_|(tcmalloc|snmalloc)::|.*(pages_map|LFAlloc|mimalloc|jemalloc)")
 _WARM_UP = 0.3  # a pace that falls below this share of what it was
 _MOST_OF_IT = 0.6
+_OWN_BYTES = 16_384  # what memray itself may gain in a short run
 _SHOWN, _INNER_FRAMES, _LONGEST_CALLERS = 3, 16, 130
 _WRAPPER = re.compile(r"(m|c|re)alloc$|^__pyx_", re.IGNORECASE)
 
@@ -32,6 +33,12 @@ class _Rising:
     def functions(self) -> list[Place]:
         """The native ones below the last Python frame, innermost first."""
         return _functions(self.places)
+
+
+def unseen_share(memray: Memray) -> float:
+    """The part of malloc's growth under memray for which it has no stack at all."""
+    seen = sum(_bytes(one, "heap") for one in memray.stacks if one.allocator != "MMAP")
+    return max(0, 1 - seen / memray.gained["heap"]) if memray.gained["heap"] > _OWN_BYTES else 0
 
 
 def _functions(places: Sequence[Place]) -> list[Place]:
@@ -67,7 +74,8 @@ def _rising(
         places = [frames[index] for index in stack.frames]
         functions = _functions(places)
         if stack.allocator.startswith("PYMALLOC"):
-            if not with_objects or all(place.owner == PYTHON for place in functions):
+            # What the interpreter allocates itself is an object, whoever asked for it.
+            if not with_objects or not functions or functions[0].owner == PYTHON:
                 continue
         elif stack.allocator == "MMAP" and any(_POOL.match(one.function) for one in functions):
             continue
@@ -140,7 +148,8 @@ def _cause(group: Sequence[_Rising], site: Site | None) -> Cause:
         frames=_frames(places),
     )
     shown = [one for one in group[:_SHOWN] if one.share >= share / 20]
-    own = [place.function for place in path if place.owner != PYTHON][:3]
+    library_code = {place.function for place in path if place.owner != PYTHON}
+    own = [name for name in names if name in library_code and not _WRAPPER.search(name)][:3]
     called = [inner.owner, inner.function] if inner and inner.in_package else []
     signature = [" ".join(["native", *own, *called * (len(own) < 3)])] if own else []
     native = [Allocation(one.per_step, _frames(one.places)) for one in shown]

@@ -1,14 +1,14 @@
 """The answer in two or three sentences, and what else there is to know."""
 
-from leakbench.results.explanations import Finding
+from leakbench.results.explanations import Explanation, Finding
 from leakbench.tasks.explain.facts import MEMORY, ObjectFacts
 from leakbench.tasks.explain.phrases import joined, percent
-from leakbench.text import counted
+from leakbench.text import counted, plural
 from leakbench.trace import Run
 from leakbench.units import format_bytes, format_number
 
-_COUNTED = {"threads": "threads", "processes": "processes", "fds": "descriptors"}
-_COUNTED |= {"references": "references"}
+_COUNTED = {"threads": "thread", "processes": "process", "fds": "descriptor"}
+_COUNTED |= {"references": "reference"}
 _SLOWING = 0.6
 _LEAST_ELSEWHERE = 65_536
 
@@ -24,7 +24,8 @@ def resource(channels: tuple[str, ...]) -> str:
 def growth(facts: ObjectFacts, channels: tuple[str, ...]) -> str:
     rate = facts.rate(*channels)
     if channels[0] in _COUNTED:
-        return f"{format_number(rate)} {_COUNTED[channels[0]]} a step"
+        number, noun = format_number(rate), _COUNTED[channels[0]]
+        return f"{number} {noun if number == '1' else plural(noun)} a step"
     return f"{format_bytes(rate)}{' of address space' * (channels != MEMORY)} a step"
 
 
@@ -35,12 +36,22 @@ def summary(
         return _nothing(facts, channels, run)
     first, *others = findings
     text = f"That accounts for {percent(first.share)} of the growth of {growth(facts, channels)}"
+    if not facts.rate(*channels):
+        text = f"That accounts for {percent(first.share)} of the climb"
     if first.test:
         text += f", {first.test}" if first.test.startswith("but") else f"; {first.test}"
     if others:
         rest = percent(sum(one.share for one in others))
         text += f"; another {rest} has {counted(len(others), 'other cause')}"
     return f"{first.text} {text}."
+
+
+def left_out(bounded: Explanation) -> str:
+    rate = format_bytes(bounded.growth_per_step * bounded.findings[0].share)
+    return (
+        f"{joined(bounded.findings[0].holders)} gains {rate} a step too. It declares a bound, so it"
+        " was kept from filling and is not in the rate."
+    )
 
 
 def _nothing(facts: ObjectFacts, channels: tuple[str, ...], run: Run) -> str:
@@ -88,7 +99,7 @@ def notes(facts: ObjectFacts, channels: tuple[str, ...], run: Run) -> list[str]:
     found = []
     others = [growth(facts, (one,)) for one in _COUNTED if facts.rate(one) and one not in channels]
     if others:
-        found.append(f"{joined(others)} stay behind too.")
+        found.append(f"{joined(others)} also stay behind.")
     if facts.rate(*channels):
         found += [*filter(None, [_closed(facts)]), *_elsewhere(run)]
     rises = [rise for rise in facts.rises if rise.channel in channels]

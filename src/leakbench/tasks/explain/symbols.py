@@ -16,26 +16,27 @@ _ALLOCATES = re.compile(
 
 
 def readable(symbol: str) -> str:
-    """Demangled, and without parameters or C++'s template arguments."""
+    """Demangled, and without parameters or generic arguments."""
     symbol = re.sub(
         r"^__GI_+|\.llvm\.\d+| \[clone .*|\.(isra|part|constprop|cold|lto_priv)\b.*", "", symbol
     )
     if cython := re.match(r"__pyx_(?:p[wf]|f|gb)_(\d.*)", symbol):
         return _dotted(cython[1])[:_LONGEST]
-    rust = symbol.startswith("_R")
     with suppress(ValueError):
         symbol = pycxxfilt.demangle(symbol) or symbol
     if _RUST_HASH.search(symbol):  # Rust's older scheme: C++'s, with escapes and a hash
         symbol = re.sub(r"(^|::)_\$", r"\1$", _RUST_HASH.sub("", symbol)).replace("..", "::")
         symbol = re.sub(r"\$(u[0-9a-f]+|[A-Z]{1,2})\$", _unescaped, symbol)
-    elif not rust and not symbol.startswith("<"):
-        symbol = symbol.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")
-        count = 1
-        while count:
-            symbol, count = re.subn(r"(?<!operator)<[^<>]*>", "", symbol)
-        symbol = re.sub(r"(?<!operator)\(.*", "", symbol).strip()
-        symbol = symbol if symbol.startswith("operator") else symbol.rpartition(" ")[2]
-    return symbol[:_LONGEST]
+    if symbol.startswith("<unknown"):
+        return symbol
+    symbol = re.sub(r"\(anonymous namespace\)::|\[abi:\w+\]|->", "", symbol)
+    # Rust's `<Type as Trait>::method` is named by its type.
+    start, count = symbol.startswith("<"), 1
+    while count:
+        symbol, count = re.subn(r"(?<!operator)(?<!^)(::)?<[^<>]*>", "", symbol)
+    symbol = re.sub(r"^<(?:&(?:mut )?)?(.*?)(?: as .*)?>", r"\1", symbol) if start else symbol
+    symbol = re.sub(r"(?<!operator)\(.*", "", symbol).strip()
+    return (symbol if "operator " in symbol else symbol.rpartition(" ")[2])[:_LONGEST]
 
 
 def _dotted(name: str) -> str:

@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
-import ctypes
 import linecache
 import os
 import re
-import sys
-import threading
 import types
 from collections import Counter
 from typing import Any, Callable
 
 from . import gauges, places
 from .heap import type_module
+from .tracing import Tracer, is_users
 
 _MOST_SITES = 40
 _OUTSIDE = ("", 0, None)
 
 
-def _statm(field: int, less: int | None = None) -> Callable[[], int]:
+def _statm(field: int) -> Callable[[], int]:
     descriptor = os.open("/proc/self/statm", os.O_RDONLY)
 
     def read() -> int:
-        fields = os.pread(descriptor, 200, 0).split()
-        return (int(fields[field]) - (int(fields[less]) if less else 0)) * gauges.PAGE
+        return int(os.pread(descriptor, 200, 0).split()[field]) * gauges.PAGE
 
     return read
 
 
 def _gauge(channel: str) -> Callable[[], int]:
     if channel in ("mapped", "addresses"):
-        return _statm(1, less=2) if channel == "mapped" else _statm(0)
+        return _statm(1 if channel == "mapped" else 0)
     if channel in ("heap", "files"):
         return gauges.heap if channel == "heap" else gauges.memory_files
     if channel == "processes":
@@ -39,58 +36,36 @@ def _gauge(channel: str) -> Callable[[], int]:
     return lambda: len(gauges.listed("self", "fd" if channel == "fds" else "task"))
 
 
-class Calls:
+class Calls(Tracer):
     """Reads the figure at each line of the user's, and around each library function it calls."""
 
     def __init__(self, home: str) -> None:
         self.home = home
-        self.read: Callable[[], int] | None = None
+        self.read: Callable[[], int] = int
         self.gains: Counter[Any] = Counter()
         self.packages: dict[tuple[str, int], list[str]] = {}
         self.site: tuple[str, int, Any] = _OUTSIDE
         self.last = 0
 
-    def wait_in_new_threads(self) -> None:
-        """Before Python 3.12, a thread that already runs cannot be given a tracer."""
-        if not hasattr(threading, "settrace_all_threads"):
-            threading.settrace(self._called)
-
     def start(self, channel: str, read: Callable[[], int] | None = None) -> None:
-        read = read or _gauge(channel)
-        self.last, self.read = read(), read
-        getattr(threading, "settrace_all_threads", threading.settrace)(self._called)
-        sys.settrace(self._called)
-        self._on_main = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(self._trace_this_thread)
-        ctypes.pythonapi.Py_AddPendingCall(self._on_main, None)
-        for top in sys._current_frames().values():
-            frame: Any = top
-            while frame:  # a script's loop is already under way
-                if places.owner(frame.f_code.co_filename) == places.USER:
-                    frame.f_trace = self._in_users_frame
-                frame = frame.f_back
+        self.read = read or _gauge(channel)
+        self.last = self.read()
+        self.install()
 
-    def _trace_this_thread(self, _: object) -> int:
-        sys.settrace(self._called)
-        return 0
-
-    def _called(self, frame: Any, event: str, argument: Any) -> Any:
-        if self.read is None:
-            return None
-        if places.owner(frame.f_code.co_filename) == places.USER:
-            return self._in_users_frame
+    def called_other(self, frame: Any) -> Any:
         caller = frame.f_back
-        if caller and places.owner(caller.f_code.co_filename) == places.USER:
-            self._enter((caller.f_code.co_filename, caller.f_lineno, frame.f_code))
-            frame.f_trace_lines = False
-            return self._in_callee
-        return None
+        if not (caller and is_users(caller)) or _is_probes(frame):
+            return None
+        self._enter((caller.f_code.co_filename, caller.f_lineno, frame.f_code))
+        frame.f_trace_lines = False
+        return self._in_callee
 
     def _in_callee(self, frame: Any, event: str, argument: Any) -> Any:
         if event == "return":
             self._return_from(frame)
         return self._in_callee
 
-    def _in_users_frame(self, frame: Any, event: str, argument: Any) -> Any:
+    def in_users_frame(self, frame: Any, event: str, argument: Any) -> Any:
         if event == "line":
             line = (frame.f_code.co_filename, frame.f_lineno)
             self._enter((*line, None))
@@ -98,18 +73,17 @@ class Calls:
                 self.packages[line] = _named_packages(frame)
         elif event == "return":
             self._return_from(frame)
-        return self._in_users_frame
+        return self.in_users_frame
 
     def _return_from(self, frame: Any) -> None:
         callee, caller = None, frame.f_back
-        while caller and places.owner(caller.f_code.co_filename) != places.USER:
-            callee, caller = caller.f_code, caller.f_back
+        while caller and not is_users(caller):
+            callee, caller = None if _is_probes(caller) else caller.f_code, caller.f_back
         self._enter((caller.f_code.co_filename, caller.f_lineno, callee) if caller else _OUTSIDE)
 
     def _enter(self, site: tuple[str, int, Any]) -> None:
-        read = self.read
-        if read:
-            now = read()
+        if self.active:
+            now = self.read()
             self.gains[self.site] += now - self.last
             self.site, self.last = site, now
 
@@ -120,8 +94,7 @@ class Calls:
 
     def finish(self) -> dict[str, Any]:
         self._enter(_OUTSIDE)
-        self.read = None
-        sys.settrace(None)
+        self.remove()
         sites = sorted(self.gains.items(), key=lambda item: -abs(item[1]))[:_MOST_SITES]
         return {
             "total": sum(self.gains.values()),
@@ -137,6 +110,10 @@ class Calls:
         packages = self.packages.get((file, line), [])
         found = places.place(file, line, self.home)
         return {"gained": gained, "line": found, "callee": called, "packages": packages}
+
+
+def _is_probes(frame: Any) -> bool:
+    return places.owner(frame.f_code.co_filename) == places.PROBE
 
 
 def _named_packages(frame: Any) -> list[str]:

@@ -12,10 +12,9 @@ from itertools import chain
 from typing import Any
 
 from . import places
-from .heap import Heap, Root, type_module, type_name
+from .heap import CELL, Heap, Root, type_module, type_name
 
 LRU = type(functools.lru_cache(1)(len))
-CELL = type((lambda item: lambda: item)(0).__closure__[0])  # type: ignore[index]
 _DEFINITIONS = (type, types.FunctionType, LRU)
 _MOST_SEARCHED = 20_000
 _LONGEST = 14
@@ -51,7 +50,7 @@ def chain_to(heap: Heap, index: int) -> dict[str, Any]:
 
 
 def _root_name(root: Root) -> str:
-    return {"state": "state", "atexit": "atexit"}.get(root.kind, root.name)
+    return root.name or root.kind
 
 
 def _from_last_name(root: Root, items: list[Any]) -> tuple[Root, list[Any]]:

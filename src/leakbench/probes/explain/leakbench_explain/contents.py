@@ -11,10 +11,12 @@ from typing import Any, Callable
 
 from . import places
 from .chains import LRU, describe, frame_of, links_below
-from .heap import Sizer, key_of, referents_finder, type_module, type_name
+from .heap import key_of, referents_finder, sizes_of, type_module, type_name
 
 _MOST_ENTRIES, _MOST_OBJECTS = 60, 60_000
 _LONGEST_DESCENT = 12
+_MOST_OF_IT = 0.7
+_RAISED = (BaseException, types.TracebackType)
 _CARRIERS = ("builtins", "collections", "weakref", "_weakrefset", "functools")
 
 
@@ -36,7 +38,7 @@ class Below:
                     seen.add(id(child))
                     self.objects.append(child)
                     self.parents.append(index)
-        self.sizes = list(map(Sizer(), self.objects))
+        self.sizes = sizes_of(self.objects)
         self.weight = sum(self.sizes) * stride
 
     def path(self, index: int) -> list[Any]:
@@ -53,10 +55,11 @@ def new_entries(containers: list[Any], known: set[int]) -> list[Any]:
 def contents(below: Below, home: str) -> dict[str, Any]:
     if not below.objects:
         return {}
-    descent = _heaviest_descent(below)
+    descent, bulk = _heaviest_descent(below)
     named = [i for i in descent if type_module(type(below.objects[i])) not in _CARRIERS]
     classes = [i for i in descent if issubclass(type(below.objects[i]), type)]
-    chosen = (classes or named or descent[-1:])[0]
+    raised = [i for i in descent if issubclass(type(below.objects[i]), _RAISED)]
+    chosen = (classes or named or raised or [bulk])[0]
     special: dict[str, Any] = {}
     for recognise in (_task, _thread, _view):
         found = _commonest(below, recognise, home)
@@ -64,9 +67,6 @@ def contents(below: Below, home: str) -> dict[str, Any]:
             chosen, special = found
             break
     last = named[-1] if named and named[-1] > chosen and not special else chosen
-    weights: Counter[str] = Counter()
-    for item, size in zip(below.objects, below.sizes):
-        weights[type_name(type(item))] += size
     item = below.objects[chosen]
     way = below.path(last)
     return {
@@ -75,14 +75,13 @@ def contents(below: Below, home: str) -> dict[str, Any]:
         "through": list(
             dict.fromkeys(type_name(type(below.objects[i])) for i in named if i != chosen)
         ),
-        "heaviest": weights.most_common(1)[0][0],
         "links": [describe(way[0]), *links_below(way)][:_LONGEST_DESCENT],
         **(special or _traceback(item, home)),
     }
 
 
-def _heaviest_descent(below: Below) -> list[int]:
-    """From the heaviest entry down, always to the child with the most below it."""
+def _heaviest_descent(below: Below) -> tuple[list[int], int]:
+    """From the heaviest entry down the heaviest children; and the last that has most of it."""
     weights = list(below.sizes)
     heaviest: dict[int, int] = {}
     for index in range(len(weights) - 1, below.entries - 1, -1):
@@ -98,7 +97,7 @@ def _heaviest_descent(below: Below) -> list[int]:
     path = [max(entries, key=weights.__getitem__)]
     while path[-1] in heaviest and len(path) < _LONGEST_DESCENT:
         path.append(heaviest[path[-1]])
-    return path
+    return path, [index for index in path if weights[index] >= _MOST_OF_IT * weights[path[0]]][-1]
 
 
 def _commonest(

@@ -7,7 +7,6 @@ import json
 import os
 import select
 import signal
-import sys
 import time
 import warnings
 from collections import deque
@@ -15,12 +14,13 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from . import gauges
-from .chains import CELL, LRU, namespace, slots
-from .heap import key_of
+from .chains import LRU, namespace, slots
+from .heap import CELL, key_of, values_of
 
 Empty = Callable[[], object]
 _ENOUGH = 0.85  # of what emptying all of them frees
 _MOST_NAMED = 8
+_LINKS = ("__traceback__", "__context__", "__cause__")
 
 
 def drop_new(container: Any, old: set[int]) -> None:
@@ -69,7 +69,7 @@ def drop(holder: Any, unwanted: Callable[[Any], bool]) -> bool:
             base.__setitem__(table, key, None)
             dropped = True
     for name, member, value in slots(holder):
-        if not name.startswith("__") and unwanted(value):
+        if (name in _LINKS or not name.startswith("__")) and unwanted(value):
             with suppress(Exception):
                 member.__set__(holder, None)
                 dropped = True
@@ -78,18 +78,10 @@ def drop(holder: Any, unwanted: Callable[[Any], bool]) -> bool:
 
 def release_local(function: str, name: str) -> Empty:
     """A fork has the variables of other threads but never runs them, so it may drop their hold."""
-    addresses = []
-    for top in sys._current_frames().values():
-        frame: Any = top
-        while frame:
-            if function.endswith(frame.f_code.co_name) and name in frame.f_locals:
-                addresses.append((id(frame.f_locals[name]), frame.f_locals))
-            frame = frame.f_back
+    addresses = list(map(id, values_of(function, name)))
 
     def release() -> None:
-        for address, variables in addresses:
-            if type(variables) is dict:  # before Python 3.13 it is a copy, with its own reference
-                variables.clear()
+        for address in addresses:
             ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(address))
 
     return release
@@ -102,7 +94,12 @@ def freed_by(
     reader, writer = os.pipe()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        pid = os.fork()
+        try:
+            pid = os.fork()
+        except OSError:  # as when it has mapped more than the machine can promise twice
+            os.close(reader)
+            os.close(writer)
+            return None
     if not pid:
         try:
             os.write(writer, json.dumps(_weigh(empties, collect_first)).encode())
@@ -124,7 +121,7 @@ def _weigh(empties: list[Empty], collect_first: bool) -> dict[str, int]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     _confine()
     time.sleep(0.02)  # threads that start after a fork allocate
-    if collect_first:
+    if collect_first and gauges.collector_off():  # otherwise the real process has just done so
         gauges.collect(always=True)
     before, failed = gauges.read(), 0
     for empty in empties:

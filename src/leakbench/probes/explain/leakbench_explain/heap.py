@@ -9,19 +9,25 @@ import types
 from array import array
 from collections import Counter
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, repeat
+from operator import add, and_, lshift, not_, xor
 from typing import Any, Callable, NamedTuple
 
 from . import blocks, places
 
+CELL = type((lambda item: lambda: item)(0).__closure__[0])  # type: ignore[index]
 _LEAVES = frozenset(map(id, (str, bytes, int, float, bytearray)))
+_LISTED_IN_FULL = frozenset(map(id, (tuple, list, types.FunctionType, CELL)))
+_USUAL = _LEAVES | _LISTED_IN_FULL | {id(dict), id(set), id(type), id(types.CodeType)}
 _TYPE_NAME, _TYPE_MODULE = vars(type)["__qualname__"], vars(type)["__module__"]
+_TYPE_SHIFT = 17
+_OPTIMIZED = 1  # the flag of code whose variables are not kept in a dict
 _CODE_PARTS = ("co_consts", "co_names", "co_filename", "co_name", "co_qualname")
 _CODE_TABLES = ("co_linetable",) if sys.version_info >= (3, 10) else ("co_lnotab", "co_code")
 
 
 class Root(NamedTuple):
-    """`kind` is state, module, local, atexit, probe, native or garbage."""
+    """`kind` is state, loop, module, local, atexit, probe, native or garbage."""
 
     kind: str
     name: str = ""
@@ -42,26 +48,26 @@ def type_name(kind: type) -> str:
 
 def key_of(item: object) -> int:
     """With its type, as an id alone is soon given to another object."""
-    return id(item) ^ id(type(item)) << 17
+    return id(item) ^ id(type(item)) << _TYPE_SHIFT
 
 
-class Sizer:
-    """An object's own bytes, as malloc counts them."""
-
-    def __init__(self) -> None:
-        self._by_type: dict[int, Callable[[Any], int]] = {}
-
-    def __call__(self, item: object) -> int:
+def sizes_of(objects: list[Any]) -> list[int]:
+    """Each one's own bytes, as malloc counts them."""
+    sizes = [0] * len(objects)
+    kinds = list(map(id, map(type, objects)))
+    usual = list(map(_USUAL.__contains__, kinds))
+    quick = map(sys.getsizeof, compress(objects, usual))
+    for index, size in zip(compress(range(len(objects)), usual), quick):
+        sizes[index] = size
+    for index in compress(range(len(objects)), map(not_, usual)):
+        item = objects[index]
         try:
-            measure = self._by_type.get(id(type(item)))
-            if measure is None:
-                # One that is written in Python or Cython often adds the bytes of other objects.
-                plain = type(type(item).__sizeof__) is types.MethodDescriptorType
-                measure = sys.getsizeof if plain or isinstance(item, type) else object.__sizeof__
-                self._by_type[id(type(item))] = measure
-            return (measure(item) + 23) & ~15
+            # A __sizeof__ that is written in Python often adds the bytes of other objects.
+            plain = type(type(item).__sizeof__) is types.MethodDescriptorType
+            sizes[index] = sys.getsizeof(item) if plain else object.__sizeof__(item)
         except Exception:
-            return 0
+            continue
+    return list(map(and_, map(add, sizes, repeat(23)), repeat(~15)))
 
 
 def referents_finder() -> Callable[[Any], list[Any]]:
@@ -101,7 +107,9 @@ class Census(NamedTuple):
 class Heap:
     """Every object, in breadth-first order from the roots. Those that none leads to come last."""
 
-    def __init__(self, state: object, ours: object) -> None:
+    def __init__(self, workload: Any, ours: object, first_code: set[int]) -> None:
+        """`first_code` has the ids of the first census's code objects, which never change."""
+        self._first_code, self._is_first = first_code, not first_code
         self.types = blocks.all_types()
         strays = gc.get_objects()
         self.blocks = blocks.Blocks(self.types)
@@ -117,25 +125,32 @@ class Heap:
             module for root, module in named if places.module_owner(root.name) == places.PROBE
         ]
         hidden = {id(part) for module in probes for part in (module, vars(module))}
-        hidden |= {id(ours), *map(id, vars(ours).values())}
+        hidden |= {id(ours), id(workload), *map(id, vars(ours).values())}
         users, others, own = _variables()
         self._seen |= hidden
-        self._walk([(Root("state"), state), *users, *named])
-        self._walk([*others, *((Root("atexit"), one) for one in _exit_callbacks())])
+        given = [(Root(name), getattr(workload, name, None)) for name in ("state", "loop")]
+        self._walk([*given, *users, *named])
+        self._walk([*others, *((Root("atexit"), one) for one in exit_callbacks())])
         self._seen -= hidden
         start = len(self.objects)
-        self._walk([(Root("probe"), item) for item in (ours, *probes, *own)])
+        self._walk([(Root("probe"), item) for item in (ours, workload, *probes, *own)])
         self._own = self.objects[start:]  # seen, but not counted
         del self.objects[start:], self.parents[start:]
         del named, users, others, own
         strays[:] = [item for item in strays if id(item) not in self._seen and not _is_ours(item)]
+        # A running function's cells are no object's, and what is in them has been counted.
+        strays[:] = [item for item in strays if not self._is_spent_cell(item)]
         for group in _held_from_outside(strays):
             self._walk([(Root("native", type_name(type(item))), item) for item in group])
         self._walk([(Root("garbage"), item) for item in strays])
 
+    def _is_spent_cell(self, item: object) -> bool:
+        return type(item) is CELL and self._seen.issuperset(map(id, gc.get_referents(item)))
+
     def _walk(self, roots: list[tuple[Root, object]]) -> None:
         seen, objects, parents, referents = self._seen, self.objects, self.parents, self.referents
-        index = len(objects)
+        index, first_code = len(objects), self._first_code
+        code, listed = id(types.CodeType), gc.get_referents
         for root, item in roots:
             if id(item) not in seen:
                 if root not in self._numbers:
@@ -146,10 +161,14 @@ class Heap:
                 parents.append(~self._numbers[root])
         while index < len(objects):
             item = objects[index]
-            if id(type(item)) not in _LEAVES:
-                for child in referents(item):
-                    if id(child) not in seen:
-                        seen.add(id(child))
+            kind = id(type(item))
+            if kind == code and self._is_first:
+                first_code.add(id(item))
+            elif kind not in _LEAVES and not (kind == code and id(item) in first_code):
+                for child in listed(item) if kind in _LISTED_IN_FULL else referents(item):
+                    address = id(child)
+                    if address not in seen:
+                        seen.add(address)
                         objects.append(child)
                         parents.append(index)
             index += 1
@@ -161,13 +180,14 @@ class Heap:
         return self.roots[~self.parents[path[-1]]], path[::-1]
 
     def census(self) -> Census:
-        sizes = array("Q", map(Sizer(), self.objects))
+        sizes = array("Q", sizes_of(self.objects))
         kinds = array("Q", map(id, map(type, self.objects)))
-        unseen = [address not in self._seen for address in self.blocks.addresses]
+        keys = map(xor, map(id, self.objects), map(lshift, kinds, repeat(_TYPE_SHIFT)))
+        unseen = list(map(not_, map(self._seen.__contains__, self.blocks.addresses)))
         lost = list(compress(self.blocks.types, unseen))
         immortal = compress(lost, compress(self.blocks.immortal, unseen))
         return Census(
-            array("Q", map(key_of, self.objects)),
+            array("Q", keys),
             sizes,
             self.parents,
             self.roots,
@@ -211,11 +231,31 @@ def _variables() -> tuple[list[tuple[Root, object]], list[tuple[Root, object]], 
                     found = users if whose == places.USER else others
                     found += [(Root("local", name, function), item) for name, item in variables]
                 own += [frame, frame.f_locals]
+                forget_copy(frame)
             frame = frame.f_back
     return users, others, own
 
 
-def _exit_callbacks() -> list[object]:
+def forget_copy(frame: Any) -> None:
+    """Before Python 3.13, f_locals is a copy that would keep values which have been replaced."""
+    if frame.f_code.co_flags & _OPTIMIZED and type(frame.f_locals) is dict:
+        frame.f_locals.clear()
+
+
+def values_of(function: str, name: str) -> list[Any]:
+    """What that variable holds, in each running call of the function."""
+    found = []
+    for top in sys._current_frames().values():
+        frame: Any = top
+        while frame:
+            if function.rpartition(".")[2] == frame.f_code.co_name and name in frame.f_locals:
+                found.append(frame.f_locals[name])
+                forget_copy(frame)
+            frame = frame.f_back
+    return found
+
+
+def exit_callbacks() -> list[object]:
     """The interpreter keeps them out of the collector's sight, and shows them only to __eq__."""
     found: list[object] = []
     atexit.unregister(_Witness(found))

@@ -8,17 +8,19 @@ from typing import Any
 
 from . import allocators, gauges, places
 from .calls import Calls
+from .losses import Losses
 from .native import Native
 from .objects import Objects
 
 
 class Inspector:
-    def __init__(self, state: object, home: str) -> None:
+    def __init__(self, home: str) -> None:
         self.home = home
         self.extra: list[object] = []  # whatever else is the probe's own, and no suspect
-        self.objects = Objects(state, self, home)
+        self.objects = Objects(self, home)
         self.native = Native(home)
         self.calls = Calls(home)
+        self.losses = Losses(home)
 
     def start(self) -> None:
         gc.unfreeze()  # the collector lists no frozen object
@@ -30,6 +32,14 @@ class Inspector:
     def read(self) -> dict[str, int]:
         gauges.collect()
         return gauges.read()
+
+    def watch_holder(self, index: int) -> bool:
+        """Starts to look for the line that adds to it, if its entries can be counted."""
+        length = self.objects.length(index)
+        if length:
+            self.calls = Calls(self.home)
+            self.calls.start("entries", length)
+        return bool(length)
 
     def descriptors(self) -> dict[str, int]:
         return gauges.descriptor_kinds()

@@ -19,7 +19,7 @@ _MOST_STACKS = 1500
 # CPython's own code, and the C library's way into a thread: by source file, or else by name.
 _INTERPRETER_FILE = re.compile(
     r"(^|/)(Objects|Python|Include|Programs|include/python3[^/]*|Modules/_ctypes|nptl|sysdeps|csu)/"
-    r"|Modules/(main|gcmodule|_threadmodule|_functoolsmodule)\.c$"
+    r"|Modules/(main|gcmodule|_threadmodule|_functoolsmodule|_collectionsmodule|arraymodule)\.c$"
 )
 _INTERPRETER_FUNCTION = re.compile(
     r"_Py[A-Z_]|cfunction_|method_vectorcall|slot_\w\w_|do_call_core|(trace_)?call_function|type_call"

@@ -6,20 +6,21 @@ import atexit
 import gc
 import time
 import tracemalloc
-from collections import Counter
+from array import array
+from collections import Counter, deque
 from functools import partial
 from itertools import compress, islice
-from typing import Any
+from typing import Any, Callable
 
 from . import blocks, emptying, gauges, origins
-from .chains import chain_to, namespace
+from .chains import LRU, chain_to, namespace
 from .contents import Below, contents, new_entries
-from .heap import Census, Heap, Root, key_of, type_name
+from .heap import Census, Heap, Root, exit_callbacks, key_of, type_name, values_of
 from .suspects import Growth, Suspect, find_growth
 
 _MOST_TRACED = 3000  # objects of one type
 _MOST_LINES = 8
-_MOST_TYPES = 200
+_MOST_TYPES = _MOST_MEASURED = 200
 _NEGLIGIBLE = 0.03
 
 
@@ -31,21 +32,26 @@ class Holder:
 
 
 class Objects:
-    def __init__(self, state: object, ours: object, home: str) -> None:
-        self.state, self.ours, self.home = state, ours, home
+    def __init__(self, ours: object, home: str) -> None:
+        self.ours, self.home = ours, home
+        self.workload: object = None  # a worker has none
         self.censuses: list[Census] = []
+        self.first_code: set[int] = set()
         self.holders: list[Holder] = []
         self.lost: list[dict[str, Any]] = []
         self.snapshots: list[bytes] = []
         self.garbage: dict[str, Any] | None = None
 
     def count(self) -> None:
-        self.censuses = [*self.censuses[-1:], Heap(self.state, self.ours).census()]
+        self.censuses = [
+            *self.censuses[-1:],
+            Heap(self.workload, self.ours, self.first_code).census(),
+        ]
 
     def count_last(self) -> None:
         """The third census, and all that needs its objects."""
         started = time.monotonic()
-        heap = Heap(self.state, self.ours)
+        heap = Heap(self.workload, self.ours, self.first_code)
         self.censuses.append(heap.census())
         self.patience = 5 + 2 * (time.monotonic() - started)
         growth = find_growth(heap, self.censuses)
@@ -53,7 +59,7 @@ class Objects:
         _nest(self.holders, [heap.path(suspect.members[0])[1] for suspect in growth.suspects])
         self._note_rootless(heap, growth)
         self.holders.sort(key=lambda holder: -max(holder.facts["reach"], holder.facts["gained"]))
-        self.known = set(self.censuses[-1].keys)
+        self.old, self.known = growth.old, set(self.censuses[-1].keys)
 
     def _holder(self, heap: Heap, suspect: Suspect, old: set[int]) -> Holder:
         members = [heap.objects[index] for index in suspect.members]
@@ -107,12 +113,12 @@ class Objects:
         self.lost.sort(key=lambda lost: -lost["gained"])
         del self.lost[_MOST_LINES:]
 
-    def trace(self) -> None:
-        origins.start()
+    def trace(self, depth: int) -> None:
+        origins.start(depth)
 
-    def snapshot(self) -> None:
+    def snapshot(self, last: bool) -> None:
         gauges.collect()
-        self.snapshots.append(origins.snapshot(last=bool(self.snapshots)))
+        self.snapshots.append(origins.snapshot(last))
 
     def finish(self, gained: float) -> dict[str, Any]:
         """`gained` is the measured growth in bytes, beside which a suspect may be negligible."""
@@ -124,7 +130,8 @@ class Objects:
             holder.facts["made"] = origins.heaviest(named, self.home)
             holder.facts["allocated"] = origins.heaviest(every, self.home)
         for lost in self.lost:
-            lost["made"] = origins.heaviest(lost_at[lost["type"]], self.home)
+            weighed = Counter({s: n + rises.get(s, 0) for s, n in lost_at[lost["type"]].items()})
+            lost["made"] = origins.heaviest(weighed, self.home)
         heaviest = Counter(rises).most_common(_MOST_LINES)
         totals = sorted(_growing([census.totals for census in self.censuses]), key=lambda t: -t[2])
         if self.garbage:
@@ -139,15 +146,39 @@ class Objects:
             **self._tested(gained),
         }
 
+    def length(self, index: int) -> Callable[[], int] | None:
+        """A gauge of how many entries that one of the reported holders has."""
+        holder = self.shown[index]
+        if holder.facts["name"] == "atexit":
+            return atexit._ncallbacks
+        containers = holder.containers[:_MOST_MEASURED]
+        if holder.facts["replaced"] or not containers:
+            return None
+        if type(containers[0]) is LRU:
+            return lambda: sum(one.cache_info().currsize for one in containers)
+        bases = (list, dict, set, deque, bytearray, array)
+        base: Any = next((one for one in bases if issubclass(type(containers[0]), one)), None)
+        return base and (lambda: sum(map(base.__len__, containers)))
+
     def _made(self, holder: Holder) -> tuple[Counter[origins.Stack], Counter[origins.Stack]]:
         """The stacks of what it has gained under tracemalloc: the named objects, and all."""
-        below = Below(new_entries(holder.containers, self.known), self.known)
+        below = self._fresh(holder)
         kind = (holder.facts["kept"] or {}).get("type")
         stacks = list(map(origins.stack_of, below.objects))
-        named = (s for s, item in zip(stacks, below.objects) if type_name(type(item)) == kind)
+        sized = list(zip(stacks, below.sizes))
+        named = (one for one, item in zip(sized, below.objects) if type_name(type(item)) == kind)
         # The first of the type is the one that was kept; later ones are what that one keeps.
-        first = islice(named, below.entries)
-        return origins.tally((s, 1) for s in first), origins.tally(zip(stacks, below.sizes))
+        first = named if holder.facts.get("replaced") else islice(named, below.entries)
+        return origins.tally(first), origins.tally(sized)
+
+    def _fresh(self, holder: Holder) -> Below:
+        at_exit = holder.facts["name"] == "atexit"
+        containers = [exit_callbacks()] if at_exit else holder.containers
+        if holder.facts.get("prepare"):
+            containers = [values_of(holder.facts["function"], holder.facts["name"])]
+        # A value that is replaced at each step soon gets an address that it has had before.
+        known = self.old if holder.facts.get("replaced") else self.known
+        return Below(new_entries(containers, known), known)
 
     def _lost_made(self) -> dict[str, Counter[origins.Stack]]:
         names = {lost["type"] for lost in self.lost}
@@ -157,7 +188,7 @@ class Objects:
             held = {
                 id(item)
                 for holder in self.holders[:_MOST_LINES]
-                for item in Below(new_entries(holder.containers, self.known), self.known).objects
+                for item in self._fresh(holder).objects
             }
             listed = [item for item in gc.get_objects() if id(type(item)) in kinds]
             pairs = [
@@ -178,6 +209,7 @@ class Objects:
 
     def _tested(self, gained: float) -> dict[str, Any]:
         del self.known
+        gauges.collect()
         empties = [
             one.empty() if one.facts.pop("prepare", 0) else one.empty for one in self.holders
         ]
@@ -186,14 +218,15 @@ class Objects:
         large = [
             index
             for index, one in enumerate(self.holders)
-            if one.facts["gained"] > gained / 10
+            if one.facts["gained"] > gained / 20
             or (one.facts["kept"] or {}).get("form") == "thread"
         ]
         shown = sorted({*needed, *large})[:_MOST_LINES]
         for index in shown:
             self.holders[index].facts.update(alone=trial.freed([index]), needed=index in needed)
+        self.shown = [self.holders[index] for index in shown]
         return {
-            "holders": [self.holders[index].facts for index in shown],
+            "holders": [holder.facts for holder in self.shown],
             "together": trial.freed(needed) if needed else None,
             "more_holders": len(set(needed) - set(shown)),
         }

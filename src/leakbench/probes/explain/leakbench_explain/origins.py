@@ -12,7 +12,6 @@ from . import places
 from .blocks import GC_HEADER
 
 Stack = Tuple[Tuple[str, int], ...]  # innermost first
-_DEEPEST = 200
 _INNER_FRAMES, _USER_FRAMES = 6, 4
 # What may come before an object in its block: the collector's header, and two managed pointers.
 _HEADERS = (0, GC_HEADER, GC_HEADER + 16, 16)
@@ -20,11 +19,11 @@ _ALLOCATORS = [(ctypes.c_void_p * 5)() for _ in range(3)]  # a PyMemAllocatorEx 
 _raw: Any = tracemalloc
 
 
-def start() -> None:
+def start(depth: int) -> None:
     tracemalloc.stop()  # the workload may have started it, with fewer frames
     for domain, allocator in enumerate(_ALLOCATORS):
         ctypes.pythonapi.PyMem_GetAllocator(domain, allocator)
-    tracemalloc.start(_DEEPEST)
+    tracemalloc.start(depth)
 
 
 def pause() -> None:
@@ -46,7 +45,9 @@ def snapshot(last: bool) -> bytes:
 
 
 def rises(snapshots: list[bytes]) -> dict[Stack, int]:
-    """The workload's stacks whose live bytes rose from the first snapshot to the second."""
+    """The workload's stacks whose live bytes rose up to each snapshot, by their last rise."""
+    if len(snapshots) == 1:
+        return {stack: size for stack, size in _totals(snapshots[0]).items() if stack}
     first, second = (_totals(one) for one in snapshots)
     return {
         stack: size - first[stack]

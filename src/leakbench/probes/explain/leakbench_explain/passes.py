@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import ctypes
+import gc
+import os
 import sys
 from time import perf_counter
 from typing import Any, Callable
@@ -15,28 +18,48 @@ from .windows import Stepper
 
 # Shares of the budget: for the first window, and for all of them while nothing or something rises.
 _WINDOW, _WHILE_LEVEL, _WHILE_UNSTEADY = 1 / 20, 1 / 4, 2 / 3
+# Tracing costs in proportion to the frames kept: by the seconds of a step, how many to keep.
+_DEPTHS = ((0.03, 200), (0.4, 50), (float("inf"), 16))
+_LOOKS_TO_TRIM = 5
 _READINGS = 6  # in a window, if they are cheap
 
 
 class Pass:
-    def __init__(self, order: dict[str, Any], load: Callable[[], Any], inputs: Any) -> None:
-        self.order, self.budget, self.inputs = order, order["budget"], inputs
-        self.inspector = Inspector(None, order["home"])
+    def __init__(
+        self, order: dict[str, Any], load: Callable[[], Any], inputs: Any, caches: Any
+    ) -> None:
+        self.order, self.budget, self.inputs, self.caches = order, order["budget"], inputs, caches
+        self.inspector = Inspector(order["home"])
         if order.get("channel"):
             self.inspector.calls.wait_in_new_threads()
         self.workload = load()
-        self.inspector.objects.state = self.workload.state
+        self.inspector.objects.workload = self.workload
         self.inspector.extra.append(self)
-        self.stepper = Stepper(self.workload, order["max_memory"])
+        self.inputs.count(self.workload.state, self.workload.module)  # before any is lost
+        self.stepper = Stepper(self.workload, order["max_memory"], self._trim)
         self.tree = Tree(self.inspector, order["folder"])
         self.reading_seconds = 0.0
 
     def warm_up(self) -> None:
-        self.stepper.run(1)
         self.inspector.start()
+        self.stepper.run(1)
         self.stepper.seconds = 0  # the first step often loads or compiles
         if "channel" not in self.order:
             self.stepper.window(_WINDOW * self.budget)
+        while self.order.get("trim") and self.caches.samples < _LOOKS_TO_TRIM:
+            self.stepper.run(1)
+
+    def _trim(self) -> None:
+        """Keeps containers that declare a bound from filling, where the order asks for that."""
+        if not self.order.get("trim"):
+            return
+        if self.stepper.steps == 1:
+            self.caches.discover(gc.get_objects())
+        self.caches.look(False)
+        for cache in self.caches.watched.values():
+            if cache.keep < 0 and all(cache.grew) and cache.size < cache.bound:
+                cache.keep = cache.size
+        self.caches.trim(lambda: (0, 0))
 
     def _read(self) -> Reading:
         started, found = perf_counter(), self.tree.read()
@@ -48,17 +71,29 @@ class Pass:
         """As long as all the steps before it, so that a buffer that doubles does so in each."""
         least, spent = self.stepper.steps, self.stepper.seconds
         count = min(_READINGS, int(max(0.5, spent) / 3 / max(1e-3, self.reading_seconds)))
-        self._read()  # its own first call allocates
-        readings, due = [self._read()], [least / (count + 1)]
+        path = os.path.join(self.order["folder"], "readings")
+        due, left = least / (count + 1), 2 * count
+
+        def note() -> None:  # in a file, as a list of them would be growth
+            reading = self._read()
+            with open(path, "a") as file:
+                print(reading, file=file)
 
         def between(done: int) -> None:
-            if done >= due[0] and len(readings) <= 2 * count:
-                due[0] = done + max(least / (count + 1), done / 2 * (done > least))
-                readings.append(self._read())
+            nonlocal due, left
+            if done >= due and left:
+                due, left = done + max(least / (count + 1), done / 2 * (done > least)), left - 1
+                note()
 
+        if count:
+            note()  # the first after a census refills what that has emptied
+        open(path, "w").close()
+        note()
         longest = min(3 * spent, self.budget / 2)
         steps = self.stepper.window(_WINDOW * self.budget, least, longest, between=between)
-        return Window(steps, [*readings, self._read()])
+        note()
+        with open(path) as file:
+            return Window(steps, list(map(ast.literal_eval, file)))
 
     def _find_workers(self) -> None:
         self.tree.find_children()
@@ -85,7 +120,7 @@ class Pass:
                 break
             first += windows[-2].steps
         early, late = (window.steps for window in windows[-2:])
-        facts = {
+        facts: dict[str, Any] = {
             "early": early,
             "late": late,
             "seconds": stepper.seconds,
@@ -96,7 +131,7 @@ class Pass:
         }
         facts.update(self._look_into(found, early))
         closed = {pid: [trees.command(pid), why] for pid, why in tree.closed.items()}
-        return {**facts, "emptied": stepper.steps - first, "closed": closed}
+        return {**facts, "emptied": facts.get("emptied", stepper.steps) - first, "closed": closed}
 
     def _look_into(self, found: list[Rise], steps: int) -> dict[str, Any]:
         """Only into the processes that have a fair part of the growth."""
@@ -111,14 +146,36 @@ class Pass:
         if not tree.inspected:
             return {}
         tree.ask("objects.count_last")
-        tree.ask("objects.trace")
+        pace = self.stepper.seconds / self.stepper.steps
+        tree.ask("objects.trace", next(depth for slowest, depth in _DEPTHS if pace < slowest))
         seconds = min(self.stepper.seconds / 4, _WINDOW * self.budget / 2)
+        before = self.stepper.seconds
         traced = self._traced(seconds, steps // 2)
-        tree.ask("objects.snapshot")
-        self.stepper.run(traced)
-        tree.ask("objects.snapshot")
+        if self.stepper.seconds - before < 2 * _WINDOW * self.budget + 1:
+            tree.ask("objects.snapshot", False)
+            self.stepper.run(traced)
+        tree.ask("objects.snapshot", True)
         gained = max(gains[pid] for pid in tree.inspected)
-        return {"traced": traced, "processes": tree.ask("objects.finish", gained)}
+        processes = tree.ask("objects.finish", gained)
+        emptied = self.stepper.steps
+        self._find_losses(processes, gained, seconds)
+        self._find_additions(processes, seconds)
+        return {"traced": traced, "processes": processes, "emptied": emptied}
+
+    def _find_losses(self, processes: dict[int, Any], gained: int, seconds: float) -> None:
+        for pid, found in processes.items():
+            kinds = [lost["type"] for lost in found["lost"] if lost["gained"] > gained / 50]
+            if kinds:
+                self.tree.ask("losses.start", kinds, pids=[pid])
+                steps = self._traced(seconds / 2, 20)
+                found["lost_during"] = _only(self.tree.ask("losses.finish", steps, pids=[pid]))
+
+    def _find_additions(self, processes: dict[int, Any], seconds: float) -> None:
+        """For the first holder; with workers that are alike, in one of them."""
+        for pid, found in list(processes.items())[:2]:
+            if found["holders"] and _only(self.tree.ask("watch_holder", 0, pids=[pid])):
+                self._traced(seconds / 2, 20)
+                found["holders"][0]["added"] = _only(self.tree.ask("calls.finish", pids=[pid]))
 
     def _traced(self, seconds: float, most: int) -> int:
         """One step, and more if that was quick: tracing can make a step take many seconds."""

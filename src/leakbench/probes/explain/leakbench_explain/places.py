@@ -28,7 +28,7 @@ def owner(file: str) -> str:
         return inside.split("/")[0].split(".")[0]
     if path.startswith((_STANDARD, "<")):
         return PYTHON
-    if file.endswith((".pyx", ".pxi", ".pxd")) and not os.path.exists(file):
+    if file.endswith((".pyx", ".pxi", ".pxd", ".c", ".cpp")) and not os.path.exists(file):
         folders = [folder for folder in file.split("/")[:-1] if folder in sys.modules]
         return folders[0] if folders else PYTHON
     return USER

@@ -86,6 +86,9 @@ def find_growth(heap: Heap, censuses: list[Census]) -> Growth:
         group.sort(key=lambda anchor: loads[0][anchor] - loads[2][anchor])
         top = group[0]
         if isinstance(top, Root) or not (top in resized or gain(entries, group)):
+            first, second, third = (load[top] for load in loads)
+            if third - second < (second - first) / 2:  # a buffer of some random size
+                continue
             above = ~last.roots.index(top) if isinstance(top, Root) else index_of[top]
             suspects.append(Suspect([_heaviest_below(last, above, old)], gained, replaced=True))
         else:

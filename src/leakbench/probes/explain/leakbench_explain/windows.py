@@ -12,10 +12,12 @@ _MOST_STEPS = 100_000
 _FEWEST_STEPS, _FEW_STEPS = 2, 16
 # A window has shown enough once it has gained this much of anything.
 _ENOUGH = {"heap": 6e6, "resident": 48e6, "fds": 40, "threads": 40, "processes": 20, "maps": 1500}
+_ENOUGH["addresses"] = 4e9
 
 
 class Stepper:
-    def __init__(self, workload: Any, max_memory: int) -> None:
+    def __init__(self, workload: Any, max_memory: int, after_steps: Callable[[], None]) -> None:
+        self._after_steps = after_steps
         self.workload, self.steps, self.seconds = workload, 0, 0.0
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._limits = {"resident": 0.6 * max_memory, "fds": 0.7 * files, "maps": 40_000}
@@ -30,6 +32,7 @@ class Stepper:
             self.workload.let_tasks_run()
         self.seconds += perf_counter() - started
         self.workload.require_awaited(self.steps)
+        self._after_steps()
 
     def window(
         self,
@@ -66,6 +69,7 @@ def _usage() -> dict[str, int]:
     return {
         "heap": gauges.heap(),
         "resident": gauges.anonymous("self") + sum(map(gauges.anonymous, gauges.descendants())),
+        "addresses": int(gauges.proc("self", "statm").split()[0]) * gauges.PAGE,
         "maps": gauges.proc("self", "maps").count(b"\n"),
         **gauges.counts("self"),
     }

@@ -45,7 +45,7 @@ def _serve(stem: str) -> None:
 
                 with open(f"{stem}.taken") as order:
                     home, method, arguments = json.load(order)
-                inspector = inspector or Inspector(None, home)
+                inspector = inspector or Inspector(home)
                 answer = {"result": inspector.call(method, *arguments)}
             except Exception as error:
                 answer = {"error": f"{type(error).__name__}: {error}"}

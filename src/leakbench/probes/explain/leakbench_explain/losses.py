@@ -1,0 +1,79 @@
+"""During which of the user's lines an object gains a reference that no Python object holds.
+
+One line often makes an object and a later one loses it, and only the second is at fault.
+"""
+
+from __future__ import annotations
+
+import linecache
+import re
+import sys
+import types
+from collections import Counter
+from typing import Any
+
+from . import places
+from .heap import referents_finder, type_name
+from .tracing import Tracer
+
+_MOST_NEAR, _MOST_PARTS = 400, 64
+_SHARED = (type, types.ModuleType, types.FunctionType, types.CodeType, types.FrameType)
+_MOST_REFERENCES = 50  # with more, the rest of the program moves the count too
+
+
+class Losses(Tracer):
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.kinds: set[str] = set()
+        self.gains: Counter[tuple[str, int]] = Counter()
+        self.running: dict[int, tuple[int, set[str], dict[int, int]]] = {}  # by frame
+
+    def start(self, kinds: list[str]) -> None:
+        self.kinds, self.referents = set(kinds), referents_finder()
+        self.install()
+
+    def in_users_frame(self, frame: Any, event: str, argument: Any) -> Any:
+        if self.active and event in ("line", "return"):
+            file = frame.f_code.co_filename
+            if id(frame) in self.running:
+                line, names, before = self.running.pop(id(frame))
+                after = self._unexplained(frame, names)
+                self.gains[file, line] += sum(after[k] - n for k, n in before.items() if k in after)
+            if event == "line":
+                names = set(re.findall(r"\w+", linecache.getline(file, frame.f_lineno)))
+                self.running[id(frame)] = frame.f_lineno, names, self._unexplained(frame, names)
+        return self.in_users_frame
+
+    def _unexplained(self, frame: Any, names: set[str]) -> dict[int, int]:
+        """For the objects near those variables: their references, less the ones that are seen."""
+        variables = {**frame.f_globals, **frame.f_locals}
+        near = {id(variables[name]): variables[name] for name in names if name in variables}
+        held = Counter(map(id, variables.values()))
+        # Before Python 3.13, reading a function's variables keeps a copy of them.
+        if type(frame.f_locals) is dict and frame.f_locals is not frame.f_globals:
+            held.update(map(id, frame.f_locals.values()))
+        del variables
+        pending = list(near)
+        for key in pending:
+            if not issubclass(type(near[key]), _SHARED):
+                parts = self.referents(near[key])
+                held.update(map(id, parts))
+                if len(parts) <= _MOST_PARTS and len(near) < _MOST_NEAR:
+                    found = {id(part): part for part in parts if id(part) not in near}
+                    near.update(found)
+                    pending += found
+                parts, found = [], {}
+        counts = {
+            key: sys.getrefcount(near[key]) - held[key]
+            for key in near
+            if type_name(type(near[key])) in self.kinds
+        }
+        return {key: count for key, count in counts.items() if count < _MOST_REFERENCES}
+
+    def finish(self, steps: int) -> dict[str, Any] | None:
+        self.remove()
+        for (file, line), gained in self.gains.most_common(1):
+            # What one line hands to an object out of sight, another may take back.
+            if min(gained, sum(self.gains.values())) >= steps / 2:
+                return places.place(file, line, self.home)
+        return None
