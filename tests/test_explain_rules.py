@@ -1,0 +1,142 @@
+"""What `explain` concludes from given facts."""
+
+import datetime
+
+import pytest
+from support import ROOT
+
+from leakbench.catalog import Catalog
+from leakbench.probes.explain.leakbench_explain.trend import Window, rises
+from leakbench.reporters.markdown.explain import explanation_comment
+from leakbench.results.explanations import Explanation, explained_pins, load_explanation
+from leakbench.results.store import Store
+from leakbench.tasks.explain.calls import site_of
+from leakbench.tasks.explain.explain import Explained
+from leakbench.tasks.explain.facts import PYTHON, USER, Calls, Memray, Place, Site, Stack
+from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.explain.stacks import stack_causes, unseen_share
+from leakbench.tasks.explain.symbols import readable
+
+CATALOG, STORE = Catalog([ROOT / "cases"]), Store([ROOT / "results"])
+DATE = datetime.datetime(2025, 1, 2, tzinfo=datetime.UTC)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_RNvCs15kBYyAo9fc_7mycrate7example", "mycrate::example"),
+        ("_ZN3bpe5model10merge_word17h0123456789abcdefE", "bpe::model::merge_word"),
+        ("_$LT$bpe..Bpe$LT$T$GT$$u20$as$u20$a..Model$GT$::run::h0123456789abcdef", "bpe::Bpe::run"),
+        ("void xla::Cache<std::pair<int, int> >::Add<int>(int const&) const", "xla::Cache::Add"),
+        ("operator new(unsigned long)", "operator new"),
+        ("__pyx_pw_4h5py_3h5d_9DatasetID_5read", "h5py.h5d.DatasetID.read"),
+        ("grow_table.isra.0", "grow_table"),
+    ],
+)
+def test_symbols_read_as_in_their_source(symbol, name):
+    assert readable(symbol) == name
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "grows"),
+    [
+        ([0, 500, 1000], [1000, 2000, 3000], True),
+        ([0, 0, 2**20], [2**20, 3 * 2**20, 3 * 2**20], True),  # a buffer that doubles
+        ([0, 900_000, 10**6], [10**6] * 3, False),  # a cache that has filled
+        ([0, 9 * 10**6, 10**6], [10**6, 9 * 10**6, 3 * 10**6], False),  # a sawtooth
+        ([0, 4000, 8000], [8000, 8100, 8200], False),  # a warm-up that fades
+    ],
+)
+def test_what_counts_as_growth(first, second, grows):
+    windows = [
+        Window(steps, [{0: {"heap": value}} for value in values])
+        for steps, values in ((100, first), (200, second))
+    ]
+    assert bool(rises(*windows)) is grows
+
+
+def native(function, owner=""):
+    return Place("<unknown>", 0, function, owner, native=True)
+
+
+FRAMES = [
+    Place("w.py", 9, "step", USER, "work()"),
+    *map(native, ("arena_grow", "lookup", "insert", "load_table", "encode")),
+    native("PyUnicode_New", PYTHON),
+]
+
+
+def causes(*stacks):
+    memray = Memray(1000, 2000, {"heap": 48_000}, list(stacks), FRAMES)
+    return list(stack_causes(memray, {"heap": 16}, 16, True, None))
+
+
+def test_a_buffer_that_doubles_is_found_whoever_fills_it_and_warm_up_drops_out():
+    [cause] = causes(
+        Stack(16_000, 0, 1, "MALLOC", [1, 2, 0]),
+        Stack(0, 32_000, 1, "MALLOC", [1, 3, 0]),
+        Stack(900_000, 100, 5000, "MALLOC", [4, 0]),
+    )
+    assert cause.finding.share == pytest.approx(1)
+    assert "allocates in arena_grow" in cause.finding.what
+    assert "w.py:9 in step (`work()`)" in cause.finding.where
+
+
+def test_native_code_is_not_blamed_for_python_objects():
+    stack = Stack(16_000, 32_000, 3, "PYMALLOC_MALLOC", [6, 5, 0])
+    assert causes(stack) == []
+    assert unseen_share(Memray(1000, 2000, {"heap": 48_000}, [stack], FRAMES)) == 0
+
+
+def test_a_line_that_allocates_what_another_frees_is_not_the_one():
+    gains = {1: 40_000_000, 2: 1100, 3: -40_000_000}
+    sites = [Site(n, Place("w.py", line, "step", USER), None, []) for line, n in gains.items()]
+    assert site_of(Calls(1100, sites)).line.line == 2
+
+
+def stored(name):
+    case = CATALOG.case(name)
+    return [load_explanation(STORE, one, case.pin(pin)) for one, pin in explained_pins(STORE, name)]
+
+
+def known(folder, signature, version, imported=("dateutil",)):
+    (info := folder / f"python_dateutil-{version}.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Name: python-dateutil\nVersion: {version}\n")
+    (info / "RECORD").write_text("dateutil/__init__.py,,\n")
+    (folder / "dateutil").mkdir()
+    (folder / "dateutil/__init__.py").touch()
+    found = Explained(Explanation(date=DATE, steps=9, signature=signature), {str(folder): imported})
+    return recognised(found, CATALOG, STORE).known_case
+
+
+@pytest.mark.parametrize(
+    ("same_cause", "version", "imported", "matches"),
+    [
+        (True, "2.7.3", ["dateutil"], True),
+        (True, "2.9.0", ["dateutil"], False),  # measured to be clean on both sides
+        (True, "2.7.3", [], False),
+        (False, "2.7.3", ["dateutil"], False),
+    ],
+)
+def test_a_known_case_takes_its_cause_and_its_package(
+    tmp_path, same_cause, version, imported, matches
+):
+    signature = stored("dateutil-tzoffset-cache")[0].signature
+    signature = signature if same_cause else ["holder dateutil gettz.__instances"]
+    assert (known(tmp_path, signature, version, imported) is not None) is matches
+
+
+def test_no_two_cases_share_a_signature():
+    owners = {}
+    for name in CATALOG.names:
+        for part in (part for one in stored(name) if one for part in one.signature):
+            assert owners.setdefault(part, name) == name
+    assert len(set(owners.values())) >= 9
+
+
+def test_a_comment_keeps_quoted_code_and_escapes_the_rest():
+    summary = "Made at <string>:1 in step (`x = a*b @team`), by *this*; ask `leakbench check`."
+    assert explanation_comment(Explanation(date=DATE, steps=9, summary=summary)) == (
+        r"Made at \<string\>:1 in step (`x = a*b @team`), by \*this\*;"
+        " ask `leakbench check`.\n"
+    )
