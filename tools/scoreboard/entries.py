@@ -1,7 +1,7 @@
 """Workloads with known answers, read from folders with a truth.json."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,9 +22,22 @@ class Entry:
     planted: float | None = None  # bytes per step
     python: str | None = None
     requirements: tuple[str, ...] = ()
+    # For `explain`: the kinds that are right, and words of which the cause has at least one.
+    kinds: tuple[str, ...] = ()
+    cause_words: tuple[str, ...] = ()
 
 
-class _Planted(msgspec.Struct):
+class _Explained(msgspec.Struct, kw_only=True):
+    kind: tuple[str, ...] = ()
+    cause_words: tuple[str, ...] = ()
+
+    def of(self, entry: Entry) -> Entry:
+        """A release without the leak has no cause."""
+        known = replace(entry, kinds=self.kind, cause_words=self.cause_words)
+        return known if entry.truth == "leak" else entry
+
+
+class _Planted(_Explained):
     verdict: Label | None = None
     truth: Label | None = None  # another name for `verdict`
     resource: str | None = None
@@ -33,7 +46,7 @@ class _Planted(msgspec.Struct):
     requirements: list[str] | None = None
 
 
-class _Report(msgspec.Struct):
+class _Report(_Explained):
     package: str
     versions: dict[str, Label]
     python: str | None = None
@@ -65,7 +78,8 @@ def _planted(group: str, truth: Path) -> Iterator[Entry]:
         numpy = ["numpy==2.4.6"] * ("numpy" in file.read_text())
         needs = tuple(numpy if known.requirements is None else known.requirements)
         resource = known.resource or (known.verdict and "memory")
-        yield Entry(group, name, file, label, resource, known.bytes_per_step, known.python, needs)
+        rate = known.bytes_per_step
+        yield known.of(Entry(group, name, file, label, resource, rate, known.python, needs))
 
 
 def _reported(group: str, truth: Path) -> Iterator[Entry]:
@@ -75,4 +89,4 @@ def _reported(group: str, truth: Path) -> Iterator[Entry]:
         if report.package == "python":
             python, needs = version, needs[1:]
         name, file = f"{truth.parent.name}@{version}", truth.with_name("workload.py")
-        yield Entry(group, name, file, label, report.resource, None, python, needs)
+        yield report.of(Entry(group, name, file, label, report.resource, None, python, needs))

@@ -3,11 +3,13 @@
 import collections
 import statistics
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from leakbench.units import format_bytes
 from tools.scoreboard import noise
 from tools.scoreboard.contestants import Answer
 from tools.scoreboard.entries import Entry
+from tools.scoreboard.explanations import Grade, Told, grade
 from tools.scoreboard.trials import REPEATS, Record, Trial
 
 Done = Sequence[tuple[Trial, Record]]
@@ -24,6 +26,8 @@ def report(done: Done) -> str:
     sections = [
         _table("Verdicts", header, _totals(answers, tools)),
         _table("Misses", ["workload", "truth", *tools], _misses(answers, tools)),
+        _table("Explanations", ["workloads", *get_args(Grade), "accounted"], _explained(done)),
+        _table("Causes missed", ["workload", "truth", "explain said"], _unexplained(done)),
         _table("Rates", ["workload", "planted", "measured", "off by"], _rates(answers)),
         _table("Noisy flat traces", ["verdict", "traces"], _false_alarms()),
         _table("Sampling cost", ["workload", "bare step", "check / bare"], _overheads(done)),
@@ -64,6 +68,26 @@ def _misses(answers: Answers, tools: list[str]) -> Iterator[list[object]]:
         cells = {tool: f"{a.label} {a.resource or ''}".strip() for tool, a in missed.items()}
         if missed:
             yield [entry.name, entry.truth, *(cells.get(tool, "") for tool in tools)]
+
+
+def _told(done: Done) -> list[tuple[Entry, Told]]:
+    return [
+        (t.entry, record.told) for t, record in done if t.part == "explanations" and record.told
+    ]
+
+
+def _explained(done: Done) -> Iterator[list[object]]:
+    for group in dict.fromkeys(entry.group for entry, _ in _told(done)):
+        given = [(entry, told) for entry, told in _told(done) if entry.group == group]
+        named, *others = ([grade(*pair) for pair in given].count(one) for one in get_args(Grade))
+        accounted = statistics.median(told.accounted for _, told in given)
+        yield [group, f"{named} of {len(given)}", *others, f"{accounted:.0%}"]
+
+
+def _unexplained(done: Done) -> Iterator[list[object]]:
+    for entry, told in _told(done):
+        if grade(entry, told) != "named":
+            yield [entry.name, " or ".join(entry.kinds), f"{told.kind} ({grade(entry, told)})"]
 
 
 def _rates(answers: Answers) -> Iterator[list[object]]:

@@ -14,9 +14,10 @@ from leakbench.errors import BuildError
 from leakbench.processes.supervised import Supervised
 from tools.scoreboard.contestants import Answer, ask
 from tools.scoreboard.entries import Entry
+from tools.scoreboard.explanations import Told, ask_why
 from tools.scoreboard.overhead import seconds_per_step
 
-PARTS = ("accuracy", "overhead", "repeats")
+PARTS = ("accuracy", "explanations", "overhead", "repeats")
 REPEATS = 5
 _SHM = Path("/dev/shm")
 _ROUNDS = 3
@@ -41,12 +42,15 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     load: float  # the machine's load average when it ended
     answer: Answer | None = None
     step_seconds: tuple[float, float] | None = None
+    told: Told | None = None
 
 
 def plan(entries: Sequence[Entry], tools: Sequence[str], parts: Sequence[str]) -> Iterator[Trial]:
     """The tools take turns on each workload, so that a busy minute falls on them alike."""
     if "accuracy" in parts:
         yield from (Trial("accuracy", tool, entry) for entry in entries for tool in tools)
+    if "explanations" in parts and "leakbench" in tools:
+        yield from (Trial("explanations", "leakbench", entry) for entry in entries if entry.kinds)
     if "overhead" in parts:
         timed = [entry for entry in entries if entry.name in _TIMED]
         yield from (Trial("overhead", "leakbench", e, n) for n in range(_ROUNDS) for e in timed)
@@ -56,7 +60,7 @@ def plan(entries: Sequence[Entry], tools: Sequence[str], parts: Sequence[str]) -
 
 
 def perform(trial: Trial) -> Record:
-    answer = step_seconds = None
+    answer = step_seconds = told = None
     with ExitStack() as stack:
         if trial.part == "repeats":
             stack.enter_context(Supervised([sys.executable, "-c", "while 1: pass"], {}, Path("/")))
@@ -64,12 +68,14 @@ def perform(trial: Trial) -> Record:
             stack.enter_context(_without_leftovers())
             if trial.part == "overhead":
                 step_seconds = seconds_per_step(trial.entry)
+            elif trial.part == "explanations":
+                told = ask_why(trial.entry)
             else:
                 answer = ask(trial.tool, trial.entry)
         except BuildError as error:
             print(error, file=sys.stderr)
-            answer = Answer("unbuildable", 0)
-    return Record(trial.key, round(os.getloadavg()[0], 1), answer, step_seconds)
+            answer, told = Answer("unbuildable", 0), Told("unknown", str(error), 0, 0)
+    return Record(trial.key, round(os.getloadavg()[0], 1), answer, step_seconds, told)
 
 
 @contextmanager
