@@ -191,6 +191,29 @@ def test_runs_side_by_side_never_lose_a_build_that_they_hold(cache, cap):
     assert cache.size() <= 3 * MB
 
 
+def test_jobs_take_turns_where_their_builds_do_not_fit_together(cache, cap):
+    cap("1.8MB")
+    waiting, sizes = threading.Event(), []
+
+    class Waits(Progress):
+        def say(self, text):
+            if text.startswith("waiting for another job"):
+                waiting.set()
+
+    def second():
+        with using(cache, "b", progress=Waits(), needs=lambda: Needs(MB)):
+            sizes.append(cache.size())
+
+    with cache.in_use():
+        with using(cache, "a"):
+            (job := threading.Thread(target=second)).start()
+            assert waiting.wait(60)
+            assert kept(cache) == ["a"]
+        job.join()
+        assert kept(cache) == ["b"]
+    assert sizes[0] < 1.8 * MB
+
+
 def test_a_cache_from_before_the_cap_loses_nothing_until_one_is_chosen(cache, cap, monkeypatch):
     for key in "abc":
         use(cache, key)

@@ -16,6 +16,7 @@ from leakbench.environments import disk_usage, eviction
 from leakbench.environments.cache_layout import Layout, remove_build, runs_from
 from leakbench.environments.eviction import Needs
 from leakbench.environments.manifest import MARKER, Manifest
+from leakbench.environments.turns import Turns
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.files import locked
 from leakbench.progress import SILENT, Progress
@@ -43,6 +44,7 @@ class Cache:
         self.layout = Layout(self.root)
         self._builds, self._locks = self.layout.builds, self.layout.locks
         self.has_grown = False
+        self._turns = Turns()
 
     def downloads(self, tool: str) -> Path:
         return self.layout.downloads / tool
@@ -103,23 +105,23 @@ class Cache:
 
         with self.in_use(progress), ExitStack() as using:
             _grew.setdefault(self.root, False)
-            with locked(self._locks / key, on_wait=waiting):
-                if self.is_built(key):
-                    if depot and not manifest.exists():
-                        manifest.write()
-                    if change := manifest.difference(may_grow=depot):
-                        problem = f"the cached build {folder} cannot be trusted: {change}."
-                        if depot:
-                            raise BuildError(f"{problem} Delete that folder to have it rebuilt.")
-                        _discard(folder, users, problem)
-                        progress.say(f"discarded a cached build: {change}")
-                if is_new := not self.is_built(key):
-                    self.has_grown = _grew[self.root] = True
-                    eviction.make_room(self.layout, key, needs(), progress)
-                    _fill(folder, build, progress)
-                    manifest.write()
-                (folder / MARKER).touch()
-                using.enter_context(locked(users, shared=True))
+            while True:
+                with locked(self._locks / key, on_wait=waiting):
+                    if self.is_built(key):
+                        _verify(folder, users, manifest, depot, progress)
+                    is_new = not self.is_built(key)
+                    fits = not is_new or eviction.make_room(self.layout, key, needs(), progress)
+                    if fits or not self._turns.may_wait():
+                        using.enter_context(self._turns.holding())
+                        if is_new:
+                            self.has_grown = _grew[self.root] = True
+                            _fill(folder, build, progress)
+                            manifest.write()
+                        (folder / MARKER).touch()
+                        using.enter_context(locked(users, shared=True))
+                        break
+                progress.say("waiting for another job to end, as the cache has no room for both")
+                self._turns.wait()
             using.callback(_note_use, folder)
             if is_new and not eviction.trim(self.layout, progress):
                 progress.warn(
@@ -201,6 +203,18 @@ def _fill(folder: Path, build: Callable[[Path], None], progress: Progress) -> No
             if not (retries_left and isinstance(error, DamagedDownload)):
                 raise
         progress.say("replacing a damaged download")
+
+
+def _verify(folder: Path, users: Path, manifest: Manifest, depot: bool, progress: Progress) -> None:
+    """Discards a build that has changed."""
+    if depot and not manifest.exists():
+        manifest.write()
+    if change := manifest.difference(may_grow=depot):
+        problem = f"the cached build {folder} cannot be trusted: {change}."
+        if depot:
+            raise BuildError(f"{problem} Delete that folder to have it rebuilt.")
+        _discard(folder, users, problem)
+        progress.say(f"discarded a cached build: {change}")
 
 
 def _discard(folder: Path, users: Path, problem: str) -> None:

@@ -72,14 +72,17 @@ def _write_state(layout: Layout, state: State) -> None:
         write_atomic(layout.usage / "state.json", msgspec.json.encode(state))
 
 
-def make_room(layout: Layout, key: str, needs: Needs, progress: Progress) -> None:
-    """For the build `key`, whose lock the caller holds. Its room is kept from other builds."""
+def make_room(layout: Layout, key: str, needs: Needs, progress: Progress) -> bool:
+    """Whether the build `key` fits now. Its room is kept while the caller holds its lock."""
     with _trimming(layout, progress, needs.kept) as trimming:
-        if trimming:
-            added = trimming.cap / 4 if needs.bytes is None else needs.bytes
-            room = int(added + trimming.usual_size(key))
-            trimming.down_to(trimming.cap * (1 - _MARGIN) - room - _promised(layout, key))
-            write_atomic(layout.locks / f"{key}.room", str(room).encode())
+        if not trimming:
+            return True
+        added = trimming.cap / 4 if needs.bytes is None else needs.bytes
+        room = int(added + trimming.usual_size(key))
+        most = trimming.cap - room - _promised(layout, key)
+        trimming.down_to(most - trimming.cap * _MARGIN)
+        write_atomic(layout.locks / f"{key}.room", str(room).encode())
+        return trimming.size <= most
 
 
 def trim(layout: Layout, progress: Progress, *, alone: bool = False) -> bool:
