@@ -156,3 +156,12 @@ def test_the_command_names_the_line_the_changes_and_the_variable(project):
         assert words in comment
     assert "leakbench check r.py --budget=1 -- --size 500" in comment
     assert "no statement starts" in project.leakbench(*asked, "--line=9", code=2).stderr
+
+
+def test_explain_finds_a_lost_reference_to_a_local_of_the_script(project):
+    (project.folder / "r.py").write_text(
+        "import ctypes\ndef main():\n    data = ctypes.py_object(bytearray(100))\n"
+        "    for _ in range(3):\n        ctypes.pythonapi.Py_IncRef(data)\nmain()\n"
+    )
+    found = project.json("explain", "r.py", "--budget=2")
+    assert (found["kind"], "r.py:5" in found["summary"]) == ("reference", True)

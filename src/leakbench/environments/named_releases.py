@@ -24,8 +24,7 @@ class Named(Struct, frozen=True):
 
 def look_up(requirements: Sequence[str], python: str, cache: Cache) -> Named:
     """For Python `python` ("3.12"). Remembered, so that the same options need no index again."""
-    named = [text for text in requirements if not text.startswith("/")]  # and not wheel files
-    pins = {text: pin for text in named if (pin := resolver_requests.exact_pin(text))}
+    pins = {text: pin for text in requirements if (pin := resolver_requests.exact_pin(text))}
 
     def write(folder: Path) -> None:
         releases = {text: find_release(list_releases(n), v) for text, (n, v) in pins.items()}

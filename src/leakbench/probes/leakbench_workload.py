@@ -37,6 +37,10 @@ class Workload:
             raise TypeError("setup is an async generator, so calling it runs nothing")
         self.dropped = 0
 
+    def inputs(self) -> Any:
+        """Besides the module's own variables. Those of a script's functions are found anew."""
+        return [value for _, value in self.script.variables.locals()] if self.script else self.state
+
     def step(self) -> None:
         if self.script:
             self.script.stepper.run(1)

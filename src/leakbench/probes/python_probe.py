@@ -161,14 +161,12 @@ class Probe:
     def sample(self, trim: bool, collect: bool) -> None:
         module, state, script = self.workload.module, self.workload.state, self.workload.script
         told = script.report() if script else {}
-        if script:
-            state = [value for _, value in script.variables.locals()]
         self.collector_off = not (collect or (gc.isenabled() and gc.get_threshold()[0]))
         self.caches.look(trim)
         trimmed = self.caches.trim(self.weigh)
         self.collect()
         self.workload.require_awaited(self.steps)
-        references, referenced_bytes = self.inputs.count(state, module)
+        references, referenced_bytes = self.inputs.count(self.workload.inputs(), module)
         # Arrow's pool gives pages back only when asked.
         if self.counting and hasattr(sys.modules.get("pyarrow"), "default_memory_pool"):
             getattr(sys.modules["pyarrow"].default_memory_pool(), "release_unused", int)()

@@ -184,10 +184,15 @@ def _pin_name(case: Case, measured: Measured) -> str:
 
 
 def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: Progress) -> None:
-    with progress.task(f"explaining {pin.name}") as own:
-        try:
-            found.explanation = load_explanation(store, machine_name(), pin) or explain_pin(
-                pin, store, None, request.budget, request.max_memory, own
-            )
-        except NoAnswer as error:
-            found.doubts.append(f"The cause: {error}")
+    explanation = load_explanation(store, machine_name(), pin)
+    try:
+        if explanation is None or explanation.kind == "unknown":
+            with progress.task(f"explaining {pin.name}") as own:
+                explanation = explain_pin(pin, store, None, request.budget, request.max_memory, own)
+    except NoAnswer as error:
+        found.doubts.append(f"The cause: {error}")
+        return
+    if explanation.kind == "unknown":
+        found.doubts.append("The cause: `leakbench explain` found nothing that accounts for it.")
+    else:
+        found.explanation = explanation

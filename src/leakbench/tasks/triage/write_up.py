@@ -24,7 +24,7 @@ def set_keys(case: Case, **keys: Any) -> Case:
 
 def write_up(account: Account, explanation: Explanation | None, symptom: str) -> Case:
     case = account.case
-    cause = explanation.summary if explanation and explanation.kind != "unknown" else ""
+    cause = explanation.summary if explanation else ""
     expect = tomlkit.array()
     for span in account.reported.spans:
         ends = tomlkit.inline_table()

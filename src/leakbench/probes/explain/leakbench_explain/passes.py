@@ -35,7 +35,7 @@ class Pass:
         self.workload = load()
         self.inspector.objects.workload = self.workload
         self.inspector.extra.append(self)
-        self.inputs.count(self.workload.state, self.workload.module)  # before any is lost
+        self.inputs.count(self.workload.inputs(), self.workload.module)  # before any is lost
         self.stepper = Stepper(self.workload, order["max_memory"], self._trim)
         self.tree = Tree(self.inspector, order["folder"])
         self.reading_seconds = 0.0
@@ -63,7 +63,9 @@ class Pass:
 
     def _read(self) -> Reading:
         started, found = perf_counter(), self.tree.read()
-        found[MAIN]["references"] = self.inputs.count(self.workload.state, self.workload.module)[0]
+        found[MAIN]["references"] = self.inputs.count(self.workload.inputs(), self.workload.module)[
+            0
+        ]
         self.reading_seconds = perf_counter() - started
         return found
 
