@@ -104,6 +104,7 @@ class Case:
         _check_name(folder, self.name)
         self.spec = tomlfile.load(self.file, CaseTable, schema.FORMAT)
         self.metrics = self._metrics()
+        self._files: dict[str, Path | None] = {}
         reported = VariantTable(role="reported", about="As reported.")
         tables = {REPORTED: reported} | self.spec.variants
         self.variants = {name: self._variant(name, table) for name, table in tables.items()}
@@ -170,8 +171,7 @@ class Case:
         if name == REPORTED and (table.role != "reported" or table.model or table.gpu):
             remedy = "give a control, a model or a GPU run another name"
             raise tomlfile.fault(self.file, "variants.reported", "is the report's own run", remedy)
-        workload = self.folder / (table.workload or spec.workload)
-        if not workload.is_file() or workload.parent != self.folder:
+        if (workload := self._beside(table.workload or spec.workload)) is None:
             problem = f"names '{table.workload or spec.workload}', which is not beside case.toml"
             raise tomlfile.fault(self.file, key("workload"), problem, "add the file or rename it")
         try:
@@ -202,6 +202,13 @@ class Case:
             code=table.code.strip("\n"),
             limits=table.limits,
         )
+
+    def _beside(self, name: str) -> Path | None:
+        """The file of that name in the case's folder. Most variants name the same one."""
+        if name not in self._files:
+            path = self.folder / name
+            self._files[name] = path if path.is_file() and path.parent == self.folder else None
+        return self._files[name]
 
     def _check_pin_names(self, known: set[str]) -> None:
         for variant in self.variants.values():

@@ -133,18 +133,14 @@ def _snapshot(
         for name, entry in sorted(entries.items()):
             if entry.is_dir():
                 if not name.startswith(".") and name not in ("__pycache__", *skipped):
-                    digest.update(ascii([within, name]).encode())
+                    digest.update(os.fsencode(f"{within}/{name}/\0"))
                     add(entry.path, f"{within}/{name}")
                 continue
             if not entry.is_file():
                 raise OSError
-            with open(entry.path, "rb", buffering=0) as file:
-                status = os.fstat(file.fileno())
-                if status.st_size > _MOST_FILE_BYTES:
-                    raise OSError
-                data = file.readall()
-            changed.append(status.st_ctime_ns)
-            digest.update(ascii([within, name, len(data)]).encode())
+            data, ctime = _read(entry.path)
+            changed.append(ctime)
+            digest.update(os.fsencode(f"{within}/{name}\0{len(data)}\0"))
             digest.update(data)
 
     try:
@@ -153,6 +149,19 @@ def _snapshot(
     except OSError:
         return None
     return _Snapshot(digest.digest(), changed)
+
+
+def _read(path: str) -> tuple[bytes, int]:
+    """With its ctime. In four system calls, as a command may read ten thousand files."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        status = os.fstat(descriptor)
+        data = os.read(descriptor, min(status.st_size + 1, _MOST_FILE_BYTES))
+    finally:
+        os.close(descriptor)
+    if len(data) != status.st_size:
+        raise OSError
+    return data, status.st_ctime_ns
 
 
 def _load(path: Path) -> dict[bytes, bytes]:
