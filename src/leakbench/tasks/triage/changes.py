@@ -77,8 +77,8 @@ def doubts(measured: Sequence[Measured], releases: list[Release]) -> list[str]:
     first = next((one for one in answered if one.reproduced), None)
     if first and first.release == answered[0].release and (older := releases.index(first.release)):
         found.append(
-            f"Where it starts: {first.release.version} leaks, and none of the"
-            f" {counted(older, 'release')} before it could be measured like it."
+            f"Where it starts: {first.release.version} leaks, and has"
+            f" {counted(older, 'release')} before it. Those that were tried gave no answer."
         )
     if not answered or answered[-1].release != releases[-1]:
         found.append(f"The newest release, {releases[-1].version}, gave no answer.")
