@@ -34,6 +34,9 @@ from leakbench.tasks.triage.versions import Versions
 from leakbench.tasks.triage.write_up import set_keys, write_up
 from leakbench.text import sentence
 
+# Older sources seldom build on Python 3.8, and can take many minutes to fail.
+_OLDEST_SOURCES = 2018
+
 
 def triage(request: Request, progress: Progress) -> Triage:
     host.require_supported()
@@ -123,7 +126,7 @@ def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
 def _search(
     case: Case, releases: list[Release], reported: Look, versions: Versions
 ) -> list[Measured]:
-    usable = [release for release in releases if release.lockable or release == reported.release]
+    usable = [release for release in releases if _may_run(release) or release == reported.release]
     measured: dict[int, Measured] = {}
 
     def leaks(index: int) -> bool | None:
@@ -133,6 +136,11 @@ def _search(
     search.explore(len(usable), usable.index(reported.release), leaks)
     in_order = [measured[index] for index in sorted(measured)]
     return changes.cross_checked(in_order, partial(versions.measure_like, case))
+
+
+def _may_run(release: Release) -> bool:
+    ancient = release.date is not None and release.date.year < _OLDEST_SOURCES
+    return release.lockable and not (release.source_only and ancient)
 
 
 def _steps_to_fill_a_cache(

@@ -59,8 +59,7 @@ class Versions:
         python = None if is_interpreter(release.package) else python_of(self._reported)
         ways = [(self._reported, python), (None, python)][:: -1 if newest else 1]
         ways += [(self._reported, None), (None, None)]
-        # A build from source is slow, and without a Python it tries several by itself.
-        for like, wanted in ways[2:3] if release.source_only else ways:
+        for like, wanted in ways[:1] if release.source_only else ways:  # a build is slow
             yield self._lock(release, like, wanted, progress)
 
     def measure_like(self, case: Case, release: Release, like: Lock) -> Measured:
