@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from package_index import PackageIndex
 from support import TOY
 
-from leakbench.catalog.commits import CommitCase
+from leakbench.catalog.commits import CommitCase, commit_lock
 from leakbench.catalog.lock import Build, read_lock, write_lock
 from leakbench.environments import conda, source
 from leakbench.environments.build import environment
@@ -162,6 +162,18 @@ def test_which_build_requirement_is_used(tmp_path, index, python, declared, sett
         repository, repository.commit("main"), settings, python, Cache(), SILENT
     ) as built:
         assert built.tools.versions() == {"generator": used}
+
+
+def test_a_version_that_installers_refuse_is_mended(project):
+    library = Library(project.folder / "library")
+    library.commit("Number it", {"backend.py": BACKEND.replace("-1.0", "-1.0.dev0.post0.dev3")})
+    repository = Repository(str(library.folder), Cache())
+    lock = commit_lock(
+        TOY_LOCK, "python-dateutil", repository.source, repository.commit("main"), Build()
+    )
+    with environment(lock, Cache()) as prefix:
+        (info,) = prefix.glob("lib/*/site-packages/python_dateutil-*")
+        assert "Version: 1.0+dev0.post0.dev3\n" in (info / "METADATA").read_text()
 
 
 def test_a_change_that_newer_tools_make_is_not_blamed_on_a_commit(project, index):

@@ -20,6 +20,7 @@ from leakbench.environments.backend import Backend
 from leakbench.environments.cache import Cache, DamagedDownload
 from leakbench.environments.resolver_requests import exact_pin
 from leakbench.environments.source_tree import Project, find_project
+from leakbench.environments.wheel_version import copy_installable
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
 
@@ -112,7 +113,7 @@ def _kept(
 
 
 def _keep(wheel: Path, tools: Tools, folder: Path) -> None:
-    shutil.copy(wheel, folder)
+    copy_installable(wheel, folder)
     (folder / _TOOLS).write_bytes(msgspec.json.encode(tools))
 
 
