@@ -30,7 +30,6 @@ from leakbench.environments.releases import (
 from leakbench.environments.source_tree import find_project
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import SILENT
-from leakbench.tasks.new import new_case
 
 TOY_LOCK = read_lock(TOY / "locks/2.7.0.toml")
 WORKLOAD = "import gadget\ndef setup(): pass\ndef step(_): gadget.work()\n"
@@ -54,14 +53,14 @@ def python():
         yield prefix / "bin/python"
 
 
-def test_releases_without_wheels_are_pinned_by_hash_and_bisected(project, index, monkeypatch):
+def test_releases_without_wheels_are_pinned_by_hash_and_bisected(project, index):
     index.publish_archive(
         "gadget", "1.0", "2022-07-01", extension.archive("1.0", extension.LEAKING)
     )
     index.publish_archive("gadget", "1.1", "2022-09-01", extension.archive("1.1", extension.FIXED))
-    monkeypatch.chdir(project.folder)
     (project.folder / "leak.py").write_text(WORKLOAD)
-    locks = new_case("gadget", "gadget", project.folder / "leak.py", "", 1000) / "locks"
+    project.leakbench("new", "gadget", "--workload=leak.py", "--steps=1000")
+    locks = project.folder / "cases/gadget/locks"
     project.env["CC"] = "false"  # the machine's compiler plays no part
     said = project.leakbench("pin", "gadget", "1.0", "--build-env=A=b").stdout
     assert "built from its source archive, with gcc 11." in said
