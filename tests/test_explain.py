@@ -74,6 +74,13 @@ def step(state):
     state[0].apply(in_fork, [60_000])
     state[1].apply(in_spawn, [40_000])
 """
+SCRIPT = """def main():
+    results = []
+    for number in range(1000):
+        row = bytearray(number % 7 + 20_000)
+        results.append(row)
+main()
+"""
 BESIDE_A_CACHE = """
 import functools
 @functools.lru_cache(50_000)
@@ -171,6 +178,13 @@ def test_a_leak_in_a_librarys_allocator_names_both_and_the_call(project):
     first = found["findings"][0]
     assert (found["kind"], first["library"], first["allocator"]) == ("pool", "polars", "jemalloc")
     assert "planted.py:5 in step" in found["summary"]
+
+
+def test_a_scripts_own_variable_is_named_with_the_line_that_fills_it(project):
+    (project.folder / "script.py").write_text(SCRIPT)
+    summary = project.json("explain", "script.py", "--budget", 1)["summary"]
+    assert "pile up in the variable results of main() (a list)" in summary
+    assert "put there during script.py:5 in main (`results.append(row)`)" in summary
 
 
 def test_growth_is_followed_into_forked_and_spawned_workers(project):

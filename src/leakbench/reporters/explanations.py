@@ -65,7 +65,7 @@ def all_evidence(explanation: Explanation) -> Iterator[Block]:
 def _chain(chain: Chain, most: int | None) -> Block:
     lines = [f"{'-> ' * bool(depth)}{link}" for depth, link in enumerate(chain.links)]
     if chain.grows is not None:
-        freed = "" if chain.frees is None else f"; emptying it alone frees {chain.frees:.0%}"
+        freed = "" if chain.frees is None else f"; emptying only this frees {chain.frees:.0%}"
         lines[chain.grows] += f"   <- grows{freed}"
         if most:
             above = _shortened(lines[: chain.grows + 1], most - 2, tail=most - 4)

@@ -173,7 +173,7 @@ def _name(holder: Holder) -> str:
 def _named(holder: Holder) -> str:
     if holder.root == "atexit" and holder.name == "atexit":
         return "atexit's list of functions to call at exit"
-    container = article(holder.container)
+    container = article(holder.container.rpartition(".")[2])
     if holder.bound is not None:
         container += f" that stops at {counted(holder.bound, 'entry')}"
     elif holder.container == "lru_cache":
@@ -232,4 +232,5 @@ def _where(
 def _chain(holder: Holder, frees: float | None) -> Chain:
     below = holder.kept.links[holder.replaced :] if holder.kept else []
     kind = holder.kept.type if holder.kept else holder.container
-    return Chain(kind, holder.links + below, len(holder.links) - 1, frees)
+    last = holder.links[-1] + f", and {holder.alike - 1:,} more like it" * (holder.alike > 1)
+    return Chain(kind, [*holder.links[:-1], last, *below], len(holder.links) - 1, frees)

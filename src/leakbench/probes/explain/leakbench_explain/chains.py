@@ -128,7 +128,7 @@ def _owner(root: Root, items: list[Any]) -> tuple[str, str]:
             module, name = type_module(type(item)), type(item).__qualname__
         else:
             continue
-        if module != "builtins":
+        if module != "builtins" and "<locals>" not in name:  # a decorator's own name tells nothing
             edges = "".join(edge for edge, _ in _steps(items[position:]))
             return places.module_owner(module), f"{name}{edges}".lstrip(".")
     return places.USER, ""

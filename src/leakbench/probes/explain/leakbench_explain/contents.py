@@ -69,12 +69,11 @@ def contents(below: Below, home: str) -> dict[str, Any]:
     last = named[-1] if named and named[-1] > chosen and not special else chosen
     item = below.objects[chosen]
     way = below.path(last)
+    names = dict.fromkeys(type_name(type(below.objects[index])) for index in named if index <= bulk)
     return {
         "type": type_name(type(item)),
         "described": describe(item),
-        "through": list(
-            dict.fromkeys(type_name(type(below.objects[i])) for i in named if i != chosen)
-        ),
+        "through": [name for name in names if name != type_name(type(item))],
         "links": [describe(way[0]), *links_below(way)][:_LONGEST_DESCENT],
         **(special or _traceback(item, home)),
     }

@@ -7,11 +7,13 @@ import gc
 import os
 import re
 import sys
+import time
 from collections import Counter
 from contextlib import suppress
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+_SLOW_COLLECTION = 0.3  # seconds
 _IN_MEMORY = ("/memfd:", "/dev/shm/")
 _MAPPING = re.compile(
     rb"\n[0-9a-f]+-[0-9a-f]+ ...(.) \S+ \S+ \d+ +"
@@ -35,9 +37,12 @@ def collector_off() -> bool:
 def collect(always: bool = False) -> None:
     """A program that has turned the collector off keeps its cycles, and so must this."""
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+    started = time.process_time()
     for _ in range(3):  # finalizers can free more
         if (collector_off() and not always) or not gc.collect():
             break
+        if not always and time.process_time() - started > _SLOW_COLLECTION:
+            break  # what is left over is the same at each reading
     with suppress(Exception):  # Arrow's pool gives pages back only when asked
         sys.modules["pyarrow"].default_memory_pool().release_unused()
 

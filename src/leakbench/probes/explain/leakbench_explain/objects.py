@@ -114,6 +114,7 @@ class Objects:
         del self.lost[_MOST_LINES:]
 
     def trace(self, depth: int) -> None:
+        gc.freeze()  # collections are then quick, and list only what is new
         origins.start(depth)
 
     def snapshot(self, last: bool) -> None:
@@ -122,6 +123,9 @@ class Objects:
 
     def finish(self, gained: float) -> dict[str, Any]:
         """`gained` is the measured growth in bytes, beside which a suspect may be negligible."""
+        # Few bytes of a library's type may own many more.
+        if sum(lost["gained"] for lost in self.lost) < _NEGLIGIBLE * gained / 3:
+            self.lost = [lost for lost in self.lost if "." in lost["type"]]
         made = [self._made(holder) for holder in self.holders[:_MOST_LINES]]
         lost_at = self._lost_made()
         tracemalloc.stop()
@@ -135,6 +139,7 @@ class Objects:
         heaviest = Counter(rises).most_common(_MOST_LINES)
         totals = sorted(_growing([census.totals for census in self.censuses]), key=lambda t: -t[2])
         if self.garbage:
+            gc.unfreeze()
             self.garbage["freed"] = emptying.freed_by([], self.patience, collect_first=False)
         return {
             "types": [{"name": n, "count": c, "gained": g} for n, c, g in totals[:_MOST_TYPES]],
@@ -209,6 +214,7 @@ class Objects:
 
     def _tested(self, gained: float) -> dict[str, Any]:
         del self.known
+        gc.unfreeze()
         gauges.collect()
         empties = [
             one.empty() if one.facts.pop("prepare", 0) else one.empty for one in self.holders

@@ -15,6 +15,8 @@ PROBES = os.path.dirname(os.path.dirname(EXPLAIN)) + os.sep
 _STANDARD = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 USER, PYTHON, PROBE = "<user>", "<python>", "<leakbench>"
 _LONGEST_SOURCE = 100
+# Code that a library writes to a temporary folder.
+_GENERATED = {"/__autograph_generated_": "tensorflow", "/torchinductor_": "torch"}
 
 
 @lru_cache(maxsize=None)
@@ -26,6 +28,9 @@ def owner(file: str) -> str:
     _, installed, inside = file.rpartition("-packages/")
     if installed:
         return inside.split("/")[0].split(".")[0]
+    for mark, package in _GENERATED.items():
+        if mark in file:
+            return package
     if path.startswith((_STANDARD, "<")):
         return PYTHON
     if file.endswith((".pyx", ".pxi", ".pxd", ".c", ".cpp")) and not os.path.exists(file):
