@@ -9,7 +9,7 @@ from leakbench import wording
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.workload import memory_cap
 from leakbench.reporters import stepping
-from leakbench.tasks.check.marked_test import MarkedTest, Tested, check_test
+from leakbench.tasks.marked_test import MarkedTest, Tested, check_test
 
 _BUDGET = 10
 
