@@ -73,6 +73,7 @@ def test_a_line_names_a_loop_or_a_statement(folder, line, grows):
             "by['a'] in f()",
         ),
         ("\nclass Job: done = []\nwhile True:\n Job.done.append(lib.work())", "Job.done"),
+        ("\ntext = ''\nfor _ in range(9):\n text = text + 'x' * 2000", "text"),
     ],
 )
 def test_what_the_script_keeps_is_growth_with_a_name(folder, text, variable):

@@ -149,7 +149,8 @@ class Probe:
             stepper.run(steps, lambda: perf_counter() - start > seconds or bool(self.inbox.poll(0)))
         finally:
             self.steps = stepper.passes
-        self.seconds += (spent := perf_counter() - start)
+        spent = perf_counter() - start
+        self.seconds += spent
         self.settle(min(_LONGEST_SETTLING, spent / 10))
 
     def settle(self, seconds: float) -> None:

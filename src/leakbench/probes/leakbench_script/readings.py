@@ -54,7 +54,7 @@ class Readings:
                 flows += [(filled, value) for value in node.args if node.func.attr in ADDING]
             elif isinstance(node, ast.Return) and node.value:
                 flows.append(((program.function_of(node), "return"), node.value))
-            elif isinstance(node, ast.AugAssign) and isinstance(node.value, ast.Constant):
+            elif isinstance(node, ast.AugAssign) and _is_number(node.value):
                 self._kinds[program.variable(node.target)] = COUNT
         self._bound = {variable for variable, _ in flows}
         before = None
@@ -188,6 +188,8 @@ class Readings:
             return not isinstance(getattr(node, "ctx", None), ast.Del)
         if isinstance(node, ast.AugAssign) and self.kind(node.target) & DATA:
             return True
+        if any(map(_is_piece, self._kept_by(node)[0])) and not isinstance(node, ast.Expr):
+            return True
         if isinstance(node, ast.Assign) and not isinstance(node.targets[0], (ast.Name, ast.Tuple)):
             return self.works(node.value, seen) or not self.kind(node.value) & (MEMORY | CLOCK)
         parts = node.body if isinstance(node, LOOPS) else list(ast.iter_child_nodes(node))
@@ -212,3 +214,15 @@ class Readings:
         if self.kind(call) & (MEMORY | CLOCK):
             return False
         return last_name(name) not in _IDLE or bool(self._kind_of_all(given) & DATA)
+
+
+def _is_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, (int, float))
+
+
+def _is_piece(value: ast.AST) -> bool:
+    """As in `text += "x" * 100`, by which a variable grows."""
+    parts = ast.walk(value)
+    return any(
+        isinstance(getattr(n, "value", 0), (str, bytes)) or isinstance(n, ast.List) for n in parts
+    )
