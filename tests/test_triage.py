@@ -14,8 +14,9 @@ from package_index import PackageIndex
 from leakbench.catalog.lock import Build
 from leakbench.environments.cache import Cache
 from leakbench.environments.git import Repository
+from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT
-from leakbench.tasks.triage.commits import record_commit
+from leakbench.tasks.triage.commits import bisect_between
 from leakbench.tasks.triage.search import changes, explore
 
 FIXED, LEAKING = "def work(data): pass", "kept = []\ndef work(data): kept.append(bytes(data))"
@@ -137,6 +138,7 @@ def test_a_fix_is_followed_to_its_commit_past_a_release_branch(project, monkeypa
     monkeypatch.chdir(project.folder)
     request = SimpleNamespace(package="python-dateutil", build=Build())
     asked = Repository(str(library.folder), Cache()), request, SILENT
-    assert record_commit(*project.pins[3:], *asked) is None
+    assert bisect_between(*project.pins[3:], *asked).first_changed == fix
     assert project.json("show", "toy")["cases"][0]["commits"][0]["commit"] == fix
-    assert "no tag for 2.6.1" in record_commit(*project.pins[1:3], *asked)
+    with pytest.raises(LeakbenchError, match=r"no tag for 2\.6\.1"):
+        bisect_between(*project.pins[1:3], *asked)

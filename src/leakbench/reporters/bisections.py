@@ -129,3 +129,13 @@ def _measurement(one: Tried) -> dict[str, Any]:
         "present": one.answer.present if one.answer else None,
         "reused": one.attempt.reused,
     }
+
+
+def doubts(bisection: Bisection) -> list[str]:
+    """Why it names no commit, if so, and its notes."""
+    span, said = bisection.span, []
+    if bisection.outcome not in ("found", "range"):
+        ends = list(bisection.measured.values())[:2]
+        results = (f"{span.label(one.version)}: {one.text.splitlines()[0]}" for one in ends)
+        said.append(f"{headline(bisection)} ({'; '.join(results)})")
+    return said + notes(bisection)

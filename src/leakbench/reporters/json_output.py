@@ -29,14 +29,14 @@ def show(accounts: Iterable[Account]) -> dict[str, Any]:
     return {"cases": list(map(_case, accounts))}
 
 
-def triage(found: "Triage", comment: str) -> dict[str, Any]:
+def triage(found: "Triage", comment: str, doubts: list[str]) -> dict[str, Any]:
     account = found.account
     return {
         "case": account.case.name if account else None,
         **(_ranges(account.reported) if account else {"affected": []}),
         "commits": culprits(account) if account else [],
         "explanation": found.explanation,
-        "not_established": found.doubts,
+        "not_established": doubts,
         "checked": [{"version": one.release.version, **asdict(one.outcome)} for one in found.looks],
         "releases": [
             {"version": one.label, "reproduced": one.reproduced, "result": one.text}

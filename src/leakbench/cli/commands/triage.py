@@ -63,7 +63,7 @@ def command(
 
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters import json_output
-    from leakbench.reporters.markdown.triage import triage_comment
+    from leakbench.reporters.markdown.triage import not_established, triage_comment
     from leakbench.reporters.terminal import console
     from leakbench.tasks.triage.request import Request
     from leakbench.tasks.triage.triage import triage
@@ -91,7 +91,7 @@ def command(
         found = triage(request, progress)
     comment = triage_comment(found, options.command_line())
     if as_json:
-        console.print_json(json_output.triage(found, comment))
+        console.print_json(json_output.triage(found, comment, not_established(found)))
     else:
         console.print_text(comment)
     if found.account:

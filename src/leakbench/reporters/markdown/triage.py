@@ -1,7 +1,7 @@
 """The comment that `triage` prints."""
 
 from leakbench import wording
-from leakbench.reporters import stepping
+from leakbench.reporters import bisections, stepping
 from leakbench.reporters.markdown import parts
 from leakbench.results.culprits import culprits
 from leakbench.tasks.triage.request import Look, Triage
@@ -12,13 +12,18 @@ _LONGEST_CELL = 160
 
 def triage_comment(triage: Triage, command: str) -> str:
     reported = triage.looks[-1]
-    doubts = triage.doubts and f"**Not established**\n\n{parts.bullets(triage.doubts)}"
+    listed = parts.bullets(not_established(triage))
+    doubts = listed and f"**Not established**\n\n{listed}"
     return parts.joined(
         *(_with_a_case(triage) if triage.account else _without_a_case(triage)),
-        doubts or "",
+        doubts,
         parts.how_stepped(reported.run.script),
         parts.to_repeat(command),
     )
+
+
+def not_established(triage: Triage) -> list[str]:
+    return triage.doubts + [text for one in triage.bisections for text in bisections.doubts(one)]
 
 
 def _with_a_case(triage: Triage) -> list[str]:

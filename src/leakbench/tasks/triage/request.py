@@ -10,6 +10,7 @@ from leakbench.measuring.workload import Workload
 from leakbench.results.account import Account
 from leakbench.results.explanations import Explanation
 from leakbench.results.outcome import Outcome
+from leakbench.tasks.bisect.bisection import Bisection
 from leakbench.trace import Run
 
 
@@ -62,4 +63,5 @@ class Triage:
     account: Account | None = None  # of the case, if there is one
     measured: list[Measured] = field(default_factory=list)  # oldest first
     explanation: Explanation | None = None
+    bisections: list[Bisection] = field(default_factory=list)  # of commits
     doubts: list[str] = field(default_factory=list)  # what could not be established, in sentences

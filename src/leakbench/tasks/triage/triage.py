@@ -11,7 +11,7 @@ from leakbench import host, wording
 from leakbench.catalog import REPORTED, Case, Pin
 from leakbench.catalog.lock import write_lock
 from leakbench.environments.cache import Cache
-from leakbench.environments.git import open_repository
+from leakbench.environments.git import Repository, open_repository
 from leakbench.environments.releases import Release, list_releases
 from leakbench.errors import LeakbenchError, NoAnswer
 from leakbench.files import write_atomic
@@ -27,7 +27,7 @@ from leakbench.tasks.case_workload import case_workload
 from leakbench.tasks.explain.targets import explain_pin
 from leakbench.tasks.run.pins import record, trace_of
 from leakbench.tasks.triage import calibration, changes, search
-from leakbench.tasks.triage.commits import record_commit
+from leakbench.tasks.triage.commits import bisect_between
 from leakbench.tasks.triage.confirm import check_at, confirm
 from leakbench.tasks.triage.request import Look, Measured, Request, Triage
 from leakbench.tasks.triage.versions import Versions
@@ -70,12 +70,8 @@ def triage(request: Request, progress: Progress) -> Triage:
         own = [one for one in found.measured if one.release == reported.release]
         pin = case.pin(_pin_name(case, max(own, key=lambda one: bool(one.reproduced))))
         _explain(found, pin, request, store, progress)
-        for old, later in changes.boundaries(found.measured):
-            if repository and old.release != later.release:
-                first, last = (case.pin(_pin_name(case, one)) for one in (old, later))
-                found.doubts += filter(
-                    None, [record_commit(first, last, repository, request, progress)]
-                )
+        if repository:
+            _follow_to_commits(found, case, repository, request, progress)
     symptom = f"At {reported.release.version}: {wording.verdict(reported.outcome)}."
     case = write_up(account_of(case, store), found.explanation, sentence(symptom))
     found.account = account_of(case, store)
@@ -204,3 +200,16 @@ def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: 
         found.doubts.append("The cause: `leakbench explain` found nothing that accounts for it.")
     else:
         found.explanation = explanation
+
+
+def _follow_to_commits(
+    found: Triage, case: Case, repository: Repository, request: Request, progress: Progress
+) -> None:
+    for old, later in changes.boundaries(found.measured):
+        if old.release != later.release:
+            first, last = (case.pin(_pin_name(case, one)) for one in (old, later))
+            try:
+                found.bisections.append(bisect_between(first, last, repository, request, progress))
+            except LeakbenchError as error:
+                pair = f"{old.label} and {later.label}"
+                found.doubts.append(f"The commits between {pair} were not searched: {error}")
