@@ -15,6 +15,9 @@ from leakbench.environments.manifest import walk
 _MAPPED = re.compile(r"\.so(\.[\d.]+)?$|^bin/python[\d.]*$")
 # CUDA's libraries take gigabytes, and most of them are never loaded.
 _MOST_BYTES = 2 * 10**9
+# How much is mapped also depends on whether a file was last written, read or paged in. Reading it
+# anew takes time, and matters only beside a small peak.
+_MOST_READ_ANEW = 400 * 10**6
 
 
 def read_libraries(prefix: Path) -> None:
@@ -23,7 +26,7 @@ def read_libraries(prefix: Path) -> None:
         for name, status in walk(prefix, {"__pycache__", "include", "share"})
         if _MAPPED.search(name) and stat.S_ISREG(status.st_mode)
     )
-    left = _MOST_BYTES
+    left, anew = _MOST_BYTES, sum(size for size, _ in found) <= _MOST_READ_ANEW
     for size, name in found:
         if (left := left - size) < 0:
             return
@@ -32,4 +35,7 @@ def read_libraries(prefix: Path) -> None:
             open(prefix / name, "rb", 0) as file,
             open(os.devnull, "wb") as sink,
         ):
+            if anew:
+                os.fdatasync(file)  # what is not yet on the disk cannot be dropped
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             os.sendfile(sink.fileno(), file.fileno(), 0, size)
