@@ -5,14 +5,18 @@ import subprocess
 
 # In the tree, so that a build needs no download.
 BACKEND = """\
-import os, zipfile
+import base64, hashlib, os, zipfile
+
+def digest(text):
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
 
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     name, info = "python_dateutil-1.0-py3-none-any.whl", "python_dateutil-1.0.dist-info"
     files = {f"dateutil/{f}": open(f"dateutil/{f}").read() for f in ("__init__.py", "tz.py")}
     files[f"{info}/METADATA"] = "Metadata-Version: 2.1\\nName: python-dateutil\\nVersion: 1.0\\n"
     files[f"{info}/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n"
-    files[f"{info}/RECORD"] = "".join(f"{file},,\\n" for file in [*files, f"{info}/RECORD"])
+    lines = [f"{file},sha256={digest(text)},\\n" for file, text in files.items()]
+    files[f"{info}/RECORD"] = "".join(lines) + f"{info}/RECORD,,\\n"
     with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
         for file, text in files.items():
             wheel.writestr(file, text)

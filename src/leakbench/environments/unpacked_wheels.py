@@ -21,6 +21,7 @@ def verified(uv_cache: Path, target: Path) -> Iterator[None]:
 
     A damaged one is dropped, so that uv fetches it again, and DamagedDownload is raised.
     """
+    _forget_what_is_gone(uv_cache)
     before = {
         info: _status(info)
         for wheel in uv_cache.glob("archive-v*/*")
@@ -92,7 +93,10 @@ def _drop(wheel: Path) -> None:
     except FileNotFoundError:  # another run was first
         return
     shutil.rmtree(aside, ignore_errors=True)
-    # For a wheel that came from a file, uv would follow its note to the folder that is gone.
-    for link in wheel.parents[1].glob("wheels-v*/*/*/*/*"):
-        if link.is_symlink() and link.readlink().name == wheel.name:
-            link.with_name(f"{link.name}.rev").unlink(missing_ok=True)
+
+
+def _forget_what_is_gone(uv_cache: Path) -> None:
+    """For a wheel that came from a file, uv would follow its note to a folder that was dropped."""
+    for note in uv_cache.glob("wheels-v*/url/*/*/*.rev"):
+        if (link := note.with_suffix("")).is_symlink() and not link.exists():
+            note.unlink(missing_ok=True)
