@@ -213,6 +213,7 @@ def test_another_machine_fills_the_gaps_of_the_first():
     name = "msgpack-unpacker-py312"
     (copy_traces(name, "mine") / "1.0.7/older-python.jsonl").unlink()
     (copy_traces(name) / "1.0.6/reported.jsonl").unlink()
+    copy_traces("cpython-pathlib-intern")  # a given Python is audited too
     assert outcome(run("msgpack==1.0.6", "3.11", Path("results"))) == CLEAR
 
 

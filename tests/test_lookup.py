@@ -119,10 +119,9 @@ def requirements_file(chance, packages):
     return chance.choice(["\n", "\r\n"]).join(lines)
 
 
-def test_it_gives_audits_answers_on_generated_files(page, world, tmp_path, monkeypatch):
+def test_it_gives_audits_answers_on_generated_files(page, world, tmp_path):
     catalog, store, _ = world
     accounts = {case: account_of(case, store) for case in catalog.cases()}
-    monkeypatch.setattr(findings, "account_of", lambda case, _: accounts[case])  # read them once
     packages = {c.spec.package: [pin.lock.version for pin in c.pins] for c in accounts}
     del packages["org.platanios:tensorflow"]
     leaks = list(filter(is_python_leak, accounts))
