@@ -1,5 +1,6 @@
 """The dashboard's advice, badges and list of changes say no more than the results do."""
 
+import datetime
 import re
 
 import pytest
@@ -166,7 +167,7 @@ def test_one_of_a_unit_is_singular(text):
     assert (format_quantity(1.0001, unit), format_quantity(2, unit)) == (text, f"2 {unit}")
 
 
-def test_the_bundled_cases_have_names_and_code(tmp_path):
+def test_the_bundled_cases_have_names_dates_and_code(tmp_path):
     catalog = Catalog([ROOT / "cases"])
     names = [
         "tfa-cutout-xla",
@@ -177,6 +178,8 @@ def test_the_bundled_cases_have_names_and_code(tmp_path):
     publish(catalog, Store.at(ROOT / "results"), tmp_path, names)
     libraries = re.findall("<h3>(.*?)</h3>", (tmp_path / "index.html").read_text())
     assert libraries == ["TensorFlow Addons", "tensorflow_scala", "DiffEqFlux.jl", "NumPy"]
+    dates = re.findall("<time>(.*?)</time>", (tmp_path / "changes.html").read_text())
+    assert dates == sorted(dates, key=datetime.date.fromisoformat, reverse=True)
     cutout, numpy = (advice_of(tmp_path, f"cases/{name}/index.html") for name in names[:2])
     assert "export TF_XLA_FLAGS=" in cutout
     assert "0.20.0 still reproduces it" in cutout
