@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Under PYTHONDONTWRITEBYTECODE, every command would compile each edited module again.
+COMPILE := $(BIN)/python -m compileall -q src
 
 .PHONY: demo install test lint
 
@@ -9,8 +11,10 @@ demo: install
 	$(BIN)/leakbench publish
 
 install: .venv/.installed
+	$(COMPILE)
 
 test: .venv/.installed-dev
+	$(COMPILE)
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.installed-dev
@@ -24,7 +28,6 @@ lint: .venv/.installed-dev
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet 'uv>=0.13,<0.14'
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
-	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
