@@ -22,6 +22,13 @@ def step(kept):
         blocks = [b"x" * (999 + len(kept)) for _ in range(150_000 * (len(kept) == 2))]
         kept.append(b"x" * (20_000 + len(blocks) // 10))  # at the top, so the heap cannot shrink
 """
+ONLY_UNDER_MALLOC = """
+import os
+def setup():
+    pass
+def step(_):
+    assert os.environ["PYTHONMALLOC"] == "malloc"
+"""
 
 
 def explain(project, source, code):
@@ -45,3 +52,8 @@ def test_freed_pages_that_malloc_keeps_are_named_with_what_gives_them_back(proje
     summary = explain(project, BURST, code=0)["summary"]
     returned = re.search(r"malloc_trim\(0\) gave back (\S+) MB", summary)
     assert float(returned[1]) == pytest.approx(158, rel=0.05)
+
+
+def test_a_failed_search_for_pages_is_told(project):
+    [note] = explain(project, ONLY_UNDER_MALLOC, code=3)["notes"]
+    assert note.startswith("The run that looks for copied and freed pages failed: crashed")

@@ -18,7 +18,7 @@ from leakbench.tasks.explain.calls import call_cause, site_of
 from leakbench.tasks.explain.facts import MAIN, MEMORY, NativeFacts, ObjectFacts, Process
 from leakbench.tasks.explain.holders import holder_causes, thread_causes
 from leakbench.tasks.explain.lines import line_causes
-from leakbench.tasks.explain.once import after_a_jump, taken_once
+from leakbench.tasks.explain.once import Once, after_a_jump, taken_once
 from leakbench.tasks.explain.owners import with_owned
 from leakbench.tasks.explain.passes import Subject, memray_folder, run_pass, with_settled_loop
 from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker
@@ -26,6 +26,7 @@ from leakbench.tasks.explain.references import reference_causes
 from leakbench.tasks.explain.resident import resident_cause
 from leakbench.tasks.explain.shared_files import files_cause
 from leakbench.tasks.explain.stacks import stack_causes, unseen_share
+from leakbench.trace import Run
 
 NEGLIGIBLE = 0.05  # of the growth
 _ENOUGH = 0.7  # with this much explained, native code is not looked into
@@ -81,12 +82,8 @@ def _explain(
     measured, facts = facts, facts.as_reported(files)
     rate = facts.rate(*channels)
     if not rate and not order:
-        if kept := kept_by_malloc(subject, run, cache, progress):
-            causes = [Cause(kept)]
-        else:
-            arena, remark = taken_once(subject, facts, cache, progress)
-            other = arena or resident_cause(subject, facts.taken["steps"], cache, progress)
-            causes = [other] if other else []
+        other, remark = _without_growth(subject, facts, run, notes, cache, progress)
+        causes = [other] if other else []
     findings = [cause.finding for cause in causes]
     explanation = Explanation(
         summary=summary.summary(findings, facts, channels, run, failure, remark),
@@ -105,6 +102,27 @@ def _explain(
         notes=summary.notes(measured, channels, run, bool(files)) + notes,
     )
     return Explained(explanation, facts.packages), bool(causes and causes[0].bounded)
+
+
+def _without_growth(
+    subject: Subject,
+    facts: ObjectFacts,
+    run: Run,
+    notes: list[str],
+    cache: Cache,
+    progress: Progress,
+) -> Once:
+    """Why memory fills though nothing keeps growing."""
+    if kept := kept_by_malloc(subject, run, cache, progress):
+        return Once(Cause(kept))
+    once = taken_once(subject, facts, cache, progress)
+    if once.cause:
+        return once
+    try:
+        return once._replace(cause=resident_cause(subject, facts.taken["steps"], cache, progress))
+    except NoAnswer as error:
+        notes.append(f"The run that looks for copied and freed pages failed: {error}")
+        return once
 
 
 def _in_objects(facts: ObjectFacts) -> tuple[tuple[str, ...], list[Cause]]:

@@ -1,7 +1,6 @@
 """Where nothing leaks and yet memory fills: pages that workers copy, or that malloc keeps."""
 
 from leakbench.environments.cache import Cache
-from leakbench.errors import NoAnswer
 from leakbench.progress import Progress
 from leakbench.results.explanations import Finding
 from leakbench.tasks.explain.calls import site_of, with_site
@@ -16,13 +15,13 @@ _LEAST_RETURNED = 70_000_000  # malloc keeps up to 64 MiB at the top of any heap
 
 
 def resident_cause(subject: Subject, steps: int, cache: Cache, progress: Progress) -> Cause | None:
-    """Under the default allocator, which decides what shares a page. It takes up to `steps`."""
+    """Under the default allocator, which decides what shares a page. It takes up to `steps`.
+
+    Raises NoAnswer when the workload does not get through them.
+    """
     progress.say("looking for copied and freed pages")
     order = {"resident": steps, "channel": "faults"}
-    try:
-        found, _ = run_pass(subject, order, ResidentFacts, cache, progress, default_allocator=True)
-    except NoAnswer:
-        return None
+    found, _ = run_pass(subject, order, ResidentFacts, cache, progress, default_allocator=True)
     if found.copies and found.copies.copied >= _LEAST_COPIED:
         return _copied(found.copies)
     if found.returned < max(_LEAST_RETURNED, found.climb / 2):
