@@ -18,7 +18,8 @@ def installed(tmp_path_factory):
     subprocess.run([uv, "build", "--quiet", "--out-dir", folder, ROOT], check=True)
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, venv], check=True)
     wheel = next(folder.glob("*.whl"))
-    subprocess.run([uv, "pip", "install", "--quiet", "--python", venv, wheel], check=True)
+    install = [uv, "pip", "install", "--quiet", "--compile-bytecode"]
+    subprocess.run([*install, "--python", venv, wheel], check=True)
     empty.mkdir()
 
     def run(program, *arguments, code=0):
