@@ -153,6 +153,25 @@ def test_the_cause_is_named_before_its_effects(rates, resource, rate):
     assert (finding.verdict, finding.resource, finding.growth.rate) == ("growing", resource, rate)
 
 
+@pytest.mark.parametrize(
+    ("stored", "leaked", "verdict"),
+    [(8000, 0, "inconclusive"), (8000, 300, "growing"), (0, 100, "growing")],
+)
+def test_a_store_of_the_last_seconds_is_no_leak_when_the_steps_speed_up(stored, leaked, verdict):
+    def step_at(seconds):
+        return max(0, 90 * seconds + 0.08 * seconds**2 * (seconds > 0))
+
+    samples = [
+        Sample(
+            round(step := step_at(seconds)),
+            elapsed=seconds,
+            heap=int(stored * (step - step_at(seconds - 7)) + leaked * step),
+        )
+        for seconds in (tick / 5 for tick in range(151))
+    ]
+    assert find(Run(status="ok", samples=samples)).verdict == verdict
+
+
 def test_a_run_cut_short_cannot_show_that_nothing_grows():
     assert find(run_of("crashed")).verdict == "inconclusive"
     assert find(run_of("capped", heap=1000)).verdict == "growing"

@@ -9,6 +9,7 @@ import msgspec
 
 from leakbench.trace import Run, Sample
 from leakbench.verdict.climb import ticks
+from leakbench.verdict.pace import follows_pace
 from leakbench.verdict.points import Point
 from leakbench.verdict.series import (
     ADDRESSES,
@@ -99,6 +100,9 @@ def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
         scale = PAGES
     steps, values = channel_series(samples, channel)
     growth = judge(steps, values, scale)
+    if growth.verdict == "growing" and len(steps) == len(samples):
+        paced = follows_pace(steps, [sample.elapsed for sample in samples], values)
+        return replace(growth, verdict="inconclusive", firm=False) if paced else growth
     if growth.verdict == "inconclusive" and (last.background or last.timers):
         return _by_the_clock(samples, channel, scale) or growth
     return growth
