@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 from leakbench.measuring.runtimes.base import PROBES
 
@@ -50,6 +51,19 @@ def fit():
     while unused:
         libc.free(ctypes.c_void_p(unused.pop()))
     registry.append(Tensor())
+class Shape:
+    "Shares its native block, which goes with the last share."
+    def __init__(self, size):
+        self.address, self.shares = libc.strdup(b"x" * size), 1
+    def __del__(self):
+        if self.shares == 1:
+            libc.free(ctypes.c_void_p(self.address))
+def identify(shape):
+    time.sleep(0.001)
+    shape.shares += 1
+def forget(size):
+    time.sleep(0.001)
+    libc.strdup(b"x" * size)
 arena = [0]
 def run(size):
     if size > arena[0]:
@@ -111,6 +125,27 @@ def test_a_lost_tuple_is_not_put_down_to_the_tuples_inside_it(explain):
     summary = explain("def step(state):\n    one = lib.frame()\n    lib.lose([(one,)])")["summary"]
     assert summary.startswith("tuple objects that hold lib.Frame objects pile up")
     assert "made at planted.py:4 in step (`lib.lose([(one,)])`), and lost" in summary
+
+
+def test_the_call_that_keeps_another_lines_native_memory_is_named(explain):
+    found = explain("def step(state):\n    shape = lib.Shape(30_000)\n    lib.identify(shape)")
+    allocated, _, kept = found["summary"].partition(", but stays only after ")
+    assert "allocated at planted.py:3 in step" in allocated
+    assert kept.startswith("the call of identify (lib.py) at planted.py:4 in step")
+
+
+def test_a_second_native_leak_is_not_said_to_keep_the_first(explain):
+    found = explain("def step(state):\n    lib.forget(30_000)\n    lib.forget(33_000)")
+    assert [one["share"] for one in found["findings"]] == pytest.approx([0.52, 0.48], abs=0.03)
+    assert "stays only" not in json.dumps(found)
+
+
+def test_lost_objects_that_point_to_no_library_get_their_native_maker(project):
+    workload = ROOT / "tests/workloads/later-reports/multidict/workload.py"
+    found = project.json("explain", workload, "--with=multidict==6.2.0", "--budget=2")
+    assert found["kind"] == "reference"
+    assert "by the native function _dict_set_number under multidict_update" in found["summary"]
+    assert found["signature"] == ["line int multidict update"]
 
 
 def test_with_the_collector_off_only_the_workloads_cycles_count(explain):
@@ -251,3 +286,18 @@ def test_a_census_counts_none_of_the_probes_calls_as_lost(project):
     lost = project.run("python", "census.py", env=env).stdout.split()
     assert "dict" in lost  # the interpreter's own
     assert "method" not in lost
+
+
+def test_the_walk_of_mallocs_blocks_goes_on_past_one_that_was_reused_meanwhile(project):
+    (project.folder / "walk.py").write_text(
+        "import ctypes\nfrom leakbench_explain import blocks\n"
+        "texts, copy, copies = [str(n) * 20 for n in range(100_000)], blocks._copy, []\n"
+        "def spoiling(target, source, length):\n"
+        "    copies.append(copy(target, source, length))\n"
+        "    if len(copies) == 2:\n        ctypes.memset(target, 0x55, 16)\n"
+        "blocks._copy = spoiling\n"
+        "found = list(blocks.Blocks({id(str): str}).addresses)\n"
+        "print(len(found) - len(set(found)), len(set(map(id, texts)) - set(found)))"
+    )
+    env = {"PYTHONPATH": str(PROBES / "explain"), "PYTHONMALLOC": "malloc"}
+    assert project.run("python", "walk.py", env=env).stdout.split() == ["0", "0"]

@@ -1,6 +1,7 @@
 """What `explain` concludes from given facts."""
 
 import datetime
+import re
 
 import pytest
 from support import ROOT
@@ -219,6 +220,33 @@ def test_a_case_is_known_under_another_build_of_its_package(tmp_path):
     signature = next(filter(None, stored("tensorflow-keras-fit"))).signature
     found = Explained(Explanation(date=DATE, steps=9, signature=signature), {str(tmp_path): []})
     assert recognised(found, CATALOG, STORE).known_case == "tensorflow-keras-fit"
+
+
+@pytest.mark.parametrize(
+    ("calls", "case"),
+    [(["map", "fetchall"], "duckdb-relation-map"), (["execute", "fetchall"], None)],
+)
+def test_a_line_is_known_by_most_of_the_calls_that_it_names(tmp_path, calls, case):
+    (info := tmp_path / "duckdb-1.5.4.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: duckdb\nVersion: 1.5.4\n")
+    signature = [f"line tuple duckdb {name}" for name in calls]
+    found = Explained(Explanation(date=DATE, steps=9, signature=signature), {str(tmp_path): []})
+    assert recognised(found, CATALOG, STORE).known_case == case
+
+
+@pytest.mark.parametrize(
+    ("python", "case"), [("3.12.1", "cpython-pathlib-intern"), ("3.13.0", None)]
+)
+def test_a_leak_of_the_interpreters_is_known_by_its_version(python, case):
+    found = Explained(Explanation(date=DATE, steps=9, signature=["immortal str"]), {}, python)
+    assert recognised(found, CATALOG, STORE).known_case == case
+
+
+def test_every_leak_has_a_signature_that_todays_rule_could_give():
+    for name in (case.name for case in CATALOG.cases() if case.spec.problem.kind == "leak"):
+        for signature in (one.signature for one in stored(name)):
+            assert signature, name
+            assert not re.search(r"^native \S*(m|c|re)alloc\b", signature[0]), name
 
 
 def test_no_two_cases_share_a_signature():

@@ -116,13 +116,18 @@ def _what(channel: str, facts: ObjectFacts) -> str:
     }[channel]
 
 
+def signature_of(kind: Kind, site: Site) -> list[str]:
+    """The library's function that was running; if it has no frame, those that the line names."""
+    if site.callee is None:
+        return [f"line {kind} {name}" for name in site.named]
+    return [f"{kind} during {site.callee.owner} {site.callee.function}"] * site.callee.in_package
+
+
 def with_site(finding: Finding, site: Site | None, subject: str = "That happens") -> Cause:
     if site is None:
         return Cause(finding)
     places = [place for place in (site.callee, site.line) if place]
-    signature = []
-    if site.callee and site.callee.in_package and not finding.inferred:
-        signature = [f"{finding.kind} during {site.callee.owner} {site.callee.function}"]
+    signature = [] if finding.inferred else signature_of(finding.kind, site)
     frames = list(map(frame, places))
     where = during(site, subject)
     return Cause(replace(finding, where=where, frames=frames), signature=signature, places=places)

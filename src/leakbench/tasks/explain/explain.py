@@ -3,7 +3,6 @@
 import dataclasses
 import datetime
 from collections.abc import Iterable
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -15,17 +14,18 @@ from leakbench.results.explanations import Allocation, Explanation, GrowingType
 from leakbench.tasks.explain import summary
 from leakbench.tasks.explain.arenas import kept_by_malloc
 from leakbench.tasks.explain.calls import call_cause, site_of
-from leakbench.tasks.explain.facts import MAIN, MEMORY, NativeFacts, ObjectFacts, Process
+from leakbench.tasks.explain.facts import MAIN, MEMORY, ObjectFacts, Process
 from leakbench.tasks.explain.holders import holder_causes, thread_causes
+from leakbench.tasks.explain.keepers import LEAST_TO_CUT, with_keeper
 from leakbench.tasks.explain.lines import line_causes
 from leakbench.tasks.explain.once import Once, after_a_jump, taken_once
 from leakbench.tasks.explain.owners import with_owned
-from leakbench.tasks.explain.passes import Subject, memray_folder, run_pass, with_settled_loop
-from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker
+from leakbench.tasks.explain.passes import Subject, native_pass, run_pass, with_settled_loop
+from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker, users_line
 from leakbench.tasks.explain.references import reference_causes
 from leakbench.tasks.explain.resident import resident_cause
 from leakbench.tasks.explain.shared_files import files_cause
-from leakbench.tasks.explain.stacks import stack_causes, unseen_share
+from leakbench.tasks.explain.stacks import stack_causes, unseen_share, with_makers
 from leakbench.trace import Run
 
 NEGLIGIBLE = 0.05  # of the growth
@@ -37,6 +37,7 @@ _TYPES_SHOWN = 12
 class Explained(NamedTuple):
     explanation: Explanation
     packages: dict[str, list[str]]  # the import names in use, by the folder they are installed in
+    python: str = ""  # its version
 
 
 def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
@@ -75,6 +76,13 @@ def _explain(
             notes.append(f"{failure}: {error}")
         if channels == MEMORY and (failure or _covered(causes) < _LEAST):
             causes = _within(causes, _merged(line_causes(facts, causes)))
+    elif lost := next((cause.finding for cause in causes if _needs_a_maker(cause)), None):
+        asked = order | {"channel": "heap", "in_workers": lost.in_worker, "cut": False}
+        try:
+            if memray := native_pass(subject, asked, facts, notes, cache, progress).memray:
+                causes = with_makers(causes, memray, rate)
+        except NoAnswer as error:
+            notes.append(f"The run that follows native code failed: {error}")
     if facts.shared and files:
         causes = [_times(cause, 1 - in_files) for cause in causes]
         causes.append(files_cause(facts.shared, in_files))
@@ -101,7 +109,11 @@ def _explain(
         native=[stack for cause in causes for stack in cause.native],
         notes=summary.notes(measured, channels, run, bool(files)) + notes,
     )
-    return Explained(explanation, facts.packages), bool(causes and causes[0].bounded)
+    return Explained(explanation, facts.packages, facts.python), bool(causes and causes[0].bounded)
+
+
+def _needs_a_maker(cause: Cause) -> bool:
+    return cause.anonymous and cause.finding.share >= _LEAST
 
 
 def _without_growth(
@@ -160,8 +172,10 @@ def _merged(found: Iterable[tuple[int, Cause]]) -> list[Cause]:
         finding = cause.finding
         if pid != MAIN:
             finding = replace(finding, in_worker=True, what=in_a_worker(finding.what))
-        key = (finding.kind, finding.in_worker, *(finding.holders or [finding.what]))
-        key += (finding.where,) * finding.inferred  # the words are the same for any line
+        words = finding.holders or [finding.what]
+        key: tuple[object, ...] = (finding.kind, finding.in_worker, *words)
+        if finding.inferred or finding.kind == "native":  # the words can be the same for any line
+            key += (users_line(cause.places),)
         if same := merged.get(key):
             share = same.finding.share + finding.share
             cause, finding = same, replace(same.finding, share=share)
@@ -188,23 +202,17 @@ def _with_native(
     channel = max(channels, key=rates.__getitem__)
     if rates[channel] < NEGLIGIBLE * rate:
         return causes
-    progress.say("following native allocations")
-    seconds = min(max(0.2, facts.seconds / 4), subject.budget / 30)
-    order = order | {"channel": channel, "in_workers": not main, "seconds": seconds, "memray": None}
-    with ExitStack() as stack:
-        try:
-            if channel in ("heap", "mapped", "addresses"):
-                folder = stack.enter_context(memray_folder(subject.python, cache, progress))
-                order["memray"] = str(folder)
-        except NoAnswer as error:
-            notes.append(f"There are no native stacks: {error}")
-        found, _ = run_pass(subject, order, NativeFacts, cache, progress)
+    cut = main and channel == "heap" and rates["heap"] >= LEAST_TO_CUT
+    order = order | {"channel": channel, "in_workers": not main, "cut": cut}
+    found = native_pass(subject, order, facts, notes, cache, progress)
     native: list[Cause] = []
     if found.memray:
+        causes = with_makers(causes, found.memray, rate)
         rates["mapped"] = rates["addresses" if channel == "addresses" else "mapped"]
         # An extension's own container may be its record of blocks from Python's allocator.
         with_objects = covered < _LEAST or any(cause.inside for cause in causes)
         native += stack_causes(found.memray, rates, rate, with_objects, site_of(found.calls))
+        native = [with_keeper(cause, found.kept_from, rate) for cause in native]
     left = rates[channel] / rate
     if channel == "heap":  # what memray saw, and is not native, is objects that were missed
         unseen = unseen_share(found.memray) if found.memray else 1 - covered

@@ -66,6 +66,7 @@ class Site(Struct, frozen=True):
     callee: Place | None
     packages: list[str]  # of the things that the line names
     later: list[Place] = []  # the lines that run after it, where those were noted
+    named: list[str] = []  # the packages' functions that the line names
 
 
 class Calls(Struct, frozen=True):
@@ -132,6 +133,7 @@ class Process(Struct, frozen=True):
     garbage: Garbage | None
     lost_during: Place | None = None  # the line that leaves them with a reference too many
     lost_from: Site | None = None  # the call from which on they outlast a step that is cut short
+    named: list[tuple[Place, list[str]]] = []  # by line, as in Site
 
 
 class SharedFiles(Struct, frozen=True):
@@ -153,6 +155,7 @@ class ObjectFacts(Struct, frozen=True):
     taken: dict[str, int]  # by channel, what the main process has kept since setup(); and `steps`
     file_pages: dict[str, int]  # the resident bytes that each mapped file has gained
     shared: SharedFiles | None = None
+    python: str = ""  # its version
     traced: int = 1
     processes: dict[int, Process] = {}
 
@@ -209,6 +212,7 @@ class NativeFacts(Struct, frozen=True):
     memray: Memray | None = None
     calls: Calls | None = None
     allocators: list[Allocator] = []
+    kept_from: Site | None = None  # the call from which on malloc's bytes outlast a step cut short
 
 
 class OnceFacts(Struct, frozen=True):

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from leakbench.results.explanations import Chain, Finding
 from leakbench.tasks.explain.calls import site_of
-from leakbench.tasks.explain.facts import USER, Freed, Holder, Kept, ObjectFacts, Place, Process
+from leakbench.tasks.explain.facts import (
+    PYTHON,
+    USER,
+    Freed,
+    Holder,
+    Kept,
+    ObjectFacts,
+    Place,
+    Process,
+)
 from leakbench.tasks.explain.phrases import (
     Cause,
     article,
@@ -158,6 +167,8 @@ def _cause(
         for name in (holder.within, *holder.others)
         if not holder.owner.startswith("<")
     ]
+    if not signature and first.owner == PYTHON and (maker := innermost(made)) and maker.in_package:
+        signature = [f"holder {first.name} {maker.owner} {maker.function}"]
     bounded = all(holder.bound is not None for holder in holders)
     private = first.name.endswith(">") and not first.owner.startswith("<")
     inside = first.within.partition(".")[0] * private

@@ -1,7 +1,6 @@
 """Recognises a leak that a case has already measured, by the signature of its explanation."""
 
 import importlib.metadata
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from leakbench import wording
 from leakbench.catalog import Case, Catalog
 from leakbench.errors import LeakbenchError
 from leakbench.results.account import Account, account_of
-from leakbench.results.companions import family
+from leakbench.results.companions import PYTHON, family
 from leakbench.results.culprits import culprits
 from leakbench.results.explanations import Explanation, KnownCase, explained_pins, load_explanation
 from leakbench.results.store import Store
@@ -25,7 +24,7 @@ def recognised(found: Explained, catalog: Catalog, store: Store, own: str = "") 
     for name in sorted(_alike(signature, catalog, store), key=own.__eq__):
         with suppress(LeakbenchError):  # a faulty case is no reason to withhold the explanation
             case = catalog.case(name)
-            version, account = _in_use(case, found.packages), account_of(case, store)
+            version, account = _in_use(case, found), account_of(case, store)
             if version is not None and not _measured_clean(account, version):
                 return replace(found.explanation, known_case=name, known=_known(account))
     return found.explanation
@@ -53,14 +52,18 @@ def _stored(catalog: Catalog, name: str, store: Store) -> list[set[str]]:
 def _matches(signature: set[str], stored: set[str]) -> bool:
     """One of two holders is another leak, however many programs share that holder."""
     shared = len(signature & stored)
+    if all(part.startswith("line ") for part in stored):  # most lines end in the same few calls
+        return shared > min(len(stored), len(signature)) / 2
     held = all(part.startswith("holder ") for part in stored)
     return shared > min(len(stored), max(2, len(signature))) / 2 if held else shared > 0
 
 
-def _in_use(case: Case, packages: Mapping[str, Sequence[str]]) -> str | None:
+def _in_use(case: Case, found: Explained) -> str | None:
     """The version of the case's package, if the workload has imported it."""
     wanted = family(canonicalize_name(case.spec.package))
-    for folder, imported in packages.items():
+    if wanted == PYTHON:
+        return found.python or None
+    for folder, imported in found.packages.items():
         installed = importlib.metadata.distributions(path=[folder])
         for one in (d for d in installed if family(canonicalize_name(d.name or "")) == wanted):
             names = {file.parts[0].partition(".")[0] for file in one.files or ()}

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
+from leakbench.tasks.explain.facts import NativeFacts, ObjectFacts
 from leakbench.trace import Run
 
 _PASSES = PROBES / "explain/leakbench_passes.py"
@@ -84,6 +85,28 @@ def run_pass(
             raise NoAnswer(f"{run.status}: {reason}")
         found = json.loads(written.read_bytes())
         return msgspec.convert(found, answer, str_keys=True), run
+
+
+def native_pass(
+    subject: Subject,
+    order: dict[str, Any],
+    facts: ObjectFacts,
+    notes: list[str],
+    cache: Cache,
+    progress: Progress,
+) -> NativeFacts:
+    """Under memray, where it can see the order's channel. Raises NoAnswer as `run_pass` does."""
+    progress.say("following native allocations")
+    seconds = min(max(0.2, facts.seconds / 4), subject.budget / 30)
+    order = order | {"seconds": seconds, "memray": None}
+    with ExitStack() as stack:
+        try:
+            if order["channel"] in ("heap", "mapped", "addresses"):
+                folder = stack.enter_context(memray_folder(subject.python, cache, progress))
+                order["memray"] = str(folder)
+        except NoAnswer as error:
+            notes.append(f"There are no native stacks: {error}")
+        return run_pass(subject, order, NativeFacts, cache, progress)[0]
 
 
 @contextmanager

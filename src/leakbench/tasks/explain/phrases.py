@@ -21,6 +21,7 @@ class Cause:
     places: Sequence[Place] = ()
     bounded: bool = False  # its holders declare a bound
     extension: bool = False  # the objects are of a type that may own native memory
+    anonymous: bool = False  # nothing in it points to a library, but native code may have made them
     inside: str = ""  # the extension's class that keeps the container as a private part
 
 

@@ -49,7 +49,13 @@ def reference_causes(process: Process, facts: ObjectFacts, rate: float) -> Itera
     chains = [Chain(one.type, [NATIVE, *one.kept.links]) for one in named[:1] if one.kept]
     extension = any("." in lost.type and lost.count >= facts.steps / 2 for lost in named)
     signature = _signature(named, process, site)
-    yield Cause(finding, chains, [], signature, places, extension=extension)
+    anonymous = bool(places) and is_users(places[0]) and where == origin(places, "made")
+    anonymous &= not (signature or extension or first.immortal)
+    if first.immortal:
+        signature = [f"immortal {first.type}"]
+    elif not signature and (line := site.line if site else users_line(places)):
+        signature = [f"line {first.type} {name}" for name in dict(process.named).get(line, ())]
+    yield Cause(finding, chains, [], signature, places, extension=extension, anonymous=anonymous)
 
 
 def _losing_site(process: Process) -> Site | None:

@@ -1,5 +1,6 @@
 """Findings of the kind `native`, from memray's stacks."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from leakbench.results.explanations import Allocation, Finding
-from leakbench.tasks.explain.calls import during, packages_of
+from leakbench.tasks.explain.calls import during, packages_of, signature_of
 from leakbench.tasks.explain.facts import PYTHON, USER, Memray, Place, Site, Stack
 from leakbench.tasks.explain.phrases import Cause, frame, innermost, origin, users_line
 from leakbench.tasks.explain.symbols import only_allocates, only_forwards, readable
@@ -65,11 +66,44 @@ def stack_causes(
         yield _cause(sorted(group, key=lambda one: -one.share), site)
 
 
+def with_makers(causes: list[Cause], memray: Memray, whole: float) -> list[Cause]:
+    """Lost objects that point to no library get the native function that makes most of them."""
+    frames, steps = _readable(memray), memray.early + memray.late
+    made: dict[Place | None, dict[Place, list[tuple[float, list[Place]]]]] = defaultdict(dict)
+    for stack in memray.stacks:
+        places = [frames[index] for index in stack.frames]
+        maker = next((one for one in _functions(places) if one.owner != PYTHON), None)
+        if maker and stack.allocator.startswith("PYMALLOC"):
+            per_step = _bytes(stack, "heap") / steps
+            made[users_line(places)].setdefault(maker, []).append((per_step, places))
+
+    def with_maker(cause: Cause) -> Cause:
+        for stacks in made[users_line(cause.places)].values() if cause.anonymous else ():
+            if sum(size for size, _ in stacks) >= _MOST_OF_IT * cause.finding.share * whole:
+                return _made_by(cause, *max(stacks, key=lambda one: one[0]))
+        return cause
+
+    return list(map(with_maker, causes))
+
+
+def _made_by(cause: Cause, per_step: float, places: list[Place]) -> Cause:
+    places = [place for place in places if not (place.native and place.owner == PYTHON)]
+    maker, *callers = dict.fromkeys(place.function for place in _functions(places))
+    by = f"by the native function {maker}" + "".join(f" under {name}" for name in callers[-1:])
+    where = f"{cause.finding.where.removesuffix('.')}, {by}."
+    finding = replace(cause.finding, where=where, frames=_frames(places))
+    native = [Allocation(per_step, finding.frames)]
+    return dataclasses.replace(cause, finding=finding, native=native)
+
+
+def _readable(memray: Memray) -> list[Place]:
+    return [replace(f, function=readable(f.function)) if f.native else f for f in memray.frames]
+
+
 def _rising(
     memray: Memray, rates: dict[str, float], whole: float, with_objects: bool
 ) -> Iterator[_Rising]:
-    frames = [replace(f, function=readable(f.function)) if f.native else f for f in memray.frames]
-    steps = memray.early + memray.late
+    frames, steps = _readable(memray), memray.early + memray.late
     # By the function that allocates: any of its callers may be the one that makes a buffer double.
     groups: dict[tuple[str, str], list[tuple[Stack, list[Place]]]] = defaultdict(list)
     for stack in memray.stacks:
@@ -154,6 +188,8 @@ def _cause(group: Sequence[_Rising], site: Site | None) -> Cause:
     own = [name for name in names if name in library_code and not _WRAPPER.search(name)][:3]
     called = [inner.owner, inner.function] if inner and inner.in_package else []
     signature = [" ".join(["native", *own, *called * (len(own) < 3)])] if own else []
+    if site and not names and site.line == users_line(places):
+        signature = signature_of("native", site)
     native = [Allocation(one.per_step, _frames(one.places)) for one in shown]
     return Cause(finding, native=native, signature=signature, places=places)
 

@@ -15,6 +15,7 @@ from typing import Any
 from .gauges import libc
 
 _PIECE = 2**22
+_RETREATS = 100
 _HAS_COLLECTOR_SUPPORT = 1 << 14
 _IMMORTAL = 2**30
 GC_HEADER = sys.getsizeof(()) - ().__sizeof__()
@@ -53,20 +54,23 @@ class Blocks:
             piece = mmap.mmap(-1, _PIECE)
             target = ctypes.addressof(ctypes.c_char.from_buffer(piece))
             words = memoryview(piece).cast("Q")
-            at = start + -start % 16
+            at, self._retreats = start + -start % 16, _RETREATS
             while at and at + 64 < min(end, libc.sbrk(ctypes.c_long(0))):
-                length = min(_PIECE, libc.sbrk(ctypes.c_long(0)) - at - 16)
+                top = libc.sbrk(ctypes.c_long(0))
+                length = min(_PIECE, top - at - 16)
                 _copy(target, at, length)
-                at = self._walk(words, length // 8, at, end)
+                at = self._walk(words, length // 8, at, end, top)
 
-    def _walk(self, words: memoryview, count: int, base: int, end: int) -> int:
+    def _walk(self, words: memoryview, count: int, base: int, end: int, top: int) -> int:
         """Gives the address of the block to go on from, or 0 where the heap ends."""
         plain, untracked, skip = self._plain, (id(tuple), id(dict)), GC_HEADER // 8
         at, last = 0, count - 8
         while at < last:
             size = words[at + 1] & ~15
             following = at + (size >> 3)
-            if size < 32 or base + 8 * following >= end:
+            if size < 32 or base + 8 * following > top:
+                return self._retreat()
+            if base + 8 * following >= end:
                 return 0
             if following >= last and at:
                 break
@@ -86,6 +90,15 @@ class Blocks:
                     self.immortal.append(references >= _IMMORTAL)
             at = following
         return base + 8 * at if at else 0
+
+    def _retreat(self) -> int:
+        """To the last object's block: between two copies, the next one was merged and reused."""
+        if not (self.addresses and self._retreats):
+            return 0
+        self._retreats -= 1
+        self.sizes.pop()
+        self.immortal.pop()
+        return self.addresses.pop() - 16 - GC_HEADER * (self.types.pop() not in self._plain)
 
 
 def _is_heap(start: int, end: int) -> bool:

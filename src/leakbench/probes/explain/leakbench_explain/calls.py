@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import linecache
 import os
-import re
 import resource
-import types
 from collections import Counter
 from typing import Any, Callable
 
 from . import gauges, places
-from .heap import type_module
+from .names import named_calls, named_packages
 from .tracing import Tracer, is_users
 
 _MOST_SITES = 40
@@ -47,6 +44,7 @@ class Calls(Tracer):
         self.read: Callable[[], int] = int
         self.gains: Counter[Any] = Counter()
         self.packages: dict[tuple[str, int], list[str]] = {}
+        self.named: dict[tuple[str, int], list[str]] = {}
         self.site: tuple[str, int, Any] = OUTSIDE
         self.last = 0
 
@@ -73,7 +71,7 @@ class Calls(Tracer):
             line = (frame.f_code.co_filename, frame.f_lineno)
             self._enter((*line, None))
             if line not in self.packages:
-                self.packages[line] = _named_packages(frame)
+                self.packages[line], self.named[line] = named_packages(frame), named_calls(frame)
         elif event == "return":
             self._return_from(frame)
         return self.in_users_frame
@@ -110,26 +108,14 @@ class Calls(Tracer):
             name = getattr(callee, "co_qualname", callee.co_name).replace("<locals>.", "")
             called = places.place(callee.co_filename, callee.co_firstlineno, self.home)
             called["function"] = name
-        packages = self.packages.get((file, line), [])
-        found = places.place(file, line, self.home)
-        return {"gained": gained, "line": found, "callee": called, "packages": packages}
+        return {
+            "gained": gained,
+            "line": places.place(file, line, self.home),
+            "callee": called,
+            "packages": self.packages.get((file, line), []),
+            "named": self.named.get((file, line), []),
+        }
 
 
 def _is_probes(frame: Any) -> bool:
     return places.owner(frame.f_code.co_filename) == places.PROBE
-
-
-def _named_packages(frame: Any) -> list[str]:
-    """The packages of the things that its current line names."""
-    names = {**frame.f_globals, **frame.f_locals}
-    found = []
-    for word in re.findall(r"\w+", linecache.getline(frame.f_code.co_filename, frame.f_lineno)):
-        item = names.get(word)
-        if issubclass(type(item), types.ModuleType):
-            module = places.attributes(item).get("__name__")
-        elif type(item) in (types.FunctionType, types.BuiltinFunctionType):
-            module = item.__module__
-        else:
-            module = type_module(item if isinstance(item, type) else type(item))
-        found.append(places.module_owner(module))
-    return [name for name in dict.fromkeys(found) if not name.startswith("<")]

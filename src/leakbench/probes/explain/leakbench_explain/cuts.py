@@ -44,7 +44,7 @@ class Cuts(Calls):
     def losing_site(self, step: Callable[[], object]) -> dict[str, Any] | None:
         gauges.collect()  # which empties the free lists
         self.deadline = time.monotonic() + self.seconds
-        tracemalloc.start(1)
+        self._start_counting()
         self.active = True
         sys.settrace(self._called)
         try:
@@ -72,6 +72,9 @@ class Cuts(Calls):
             return self.in_users_frame if is_step else None
         followed = caller.f_trace and is_users(caller) and _called_directly(frame)
         return super()._called(frame, event, argument) if followed else None
+
+    def _start_counting(self) -> None:
+        tracemalloc.start(1)
 
     def _surviving(self) -> int:
         gauges.collect()
@@ -110,6 +113,21 @@ class Cuts(Calls):
             places.place(file, line, self.home) for file, line in later - {best[:2], OUTSIDE[:2]}
         ]
         return {**self._site(best, int(totals[best])), "later": lines}
+
+
+class HeapCuts(Cuts):
+    """Counts all of malloc's bytes: a later call may keep a native object from being freed."""
+
+    def _start_counting(self) -> None:
+        self.before = gauges.heap()
+        fork = emptying.Fork()
+        if fork.is_child:
+            fork.answer(self._surviving)
+        self.in_any_fork = fork.wait(self.seconds / 2) or 0
+
+    def _surviving(self) -> int:
+        gauges.collect()
+        return gauges.heap() - self.before - (self.in_any_fork if self.fork else 0)
 
 
 def _called_directly(frame: Any) -> bool:

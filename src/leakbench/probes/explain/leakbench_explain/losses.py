@@ -14,6 +14,7 @@ from typing import Any
 
 from . import places
 from .heap import referents_finder, type_name
+from .names import named_calls
 from .tracing import Tracer
 
 _MOST_NEAR, _MOST_PARTS, _MOST_RESULTS = 400, 64, 16
@@ -26,6 +27,7 @@ class Losses(Tracer):
         self.home = home
         self.kinds: set[str] = set()
         self.gains: Counter[tuple[str, int]] = Counter()
+        self.named: dict[tuple[str, int], list[str]] = {}
         # By frame: its line, the names there, the counts before it, and what its calls returned.
         self.running: dict[int, tuple[int, set[str], dict[int, int], list[Any]]] = {}
 
@@ -42,6 +44,8 @@ class Losses(Tracer):
                 self.gains[file, line] += sum(after[k] - n for k, n in before.items() if k in after)
                 del results
             if event == "line":
+                if (file, frame.f_lineno) not in self.named:
+                    self.named[file, frame.f_lineno] = named_calls(frame)
                 names = set(re.findall(r"\w+", linecache.getline(file, frame.f_lineno)))
                 before = self._unexplained(frame, names, [], [])
                 self.running[id(frame)] = frame.f_lineno, names, before, []
@@ -103,6 +107,11 @@ class Losses(Tracer):
         for key in counts.keys() & map(id, passing):
             counts[key] = max(0, counts[key])  # Python 3.14 may only have borrowed it
         return {key: count for key, count in counts.items() if count < _MOST_REFERENCES}
+
+    def calls(self) -> list[tuple[dict[str, Any], list[str]]]:
+        """Each line that ran, with the packages' functions that it names."""
+        named = ((line, calls) for line, calls in self.named.items() if calls)
+        return [(places.place(*line, self.home), calls) for line, calls in named]
 
     def finish(self, steps: int) -> dict[str, Any] | None:
         self.remove()

@@ -18,7 +18,7 @@ _INTERVAL = 40  # milliseconds between memray's own snapshots
 _MOST_STACKS = 1500
 # CPython's own code, and the C library's way into a thread: by source file, or else by name.
 _INTERPRETER_FILE = re.compile(
-    r"(^|/)(Objects|Python|Include|Programs|include/python3[^/]*|Modules/_ctypes|nptl|sysdeps|csu)/"
+    r"(^|/)(Objects|Python|Include|Programs|include/python3[^/]*|Modules/_(ctypes|io)|nptl|sysdeps|csu)/"
     r"|Modules/(main|gcmodule|_threadmodule|_functoolsmodule|_collectionsmodule|arraymodule)\.c$"
 )
 _INTERPRETER_FUNCTION = re.compile(

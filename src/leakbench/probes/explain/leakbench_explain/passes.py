@@ -15,7 +15,7 @@ from typing import Any, Callable
 from . import gauges, release, resident
 from . import tree as trees
 from .calls import Calls
-from .cuts import Cuts
+from .cuts import Cuts, HeapCuts
 from .inspector import Inspector
 from .shared_files import SharedFiles
 from .tree import MAIN, Tree
@@ -152,6 +152,7 @@ class Pass:
             "rises": [rise._asdict() for rise in found],
             "references": sorted({name for name, _ in self.inputs.lost.values()}),
             "packages": tree.ask("packages", pids=[MAIN])[MAIN],
+            "python": ".".join(map(str, sys.version_info[:3])),
             "taken": {**taken(self.at_start, warm, windows), "steps": stepper.steps},
             "file_pages": dict(gauges.file_pages() - self.pages_at_start),
             "descriptors": [descriptors[MAIN], tree.ask("descriptors", pids=[MAIN])[MAIN]],
@@ -233,12 +234,21 @@ class Pass:
                 self.tree.ask("losses.start", kinds, pids=[pid])
                 steps = self._traced(seconds / 2, 20)
                 found["lost_during"] = _only(self.tree.ask("losses.finish", steps, pids=[pid]))
+                found["named"] = _only(self.tree.ask("losses.calls", pids=[pid])) or []
         lines = self.inspector.objects.lost_lines
-        if lines and not self.workload.script and not self.workload.loop:
-            gc.freeze()  # each fork's collection is then quick
-            cuts = Cuts(self.order["home"], lines, max(_CUTTING, self.budget / 10))
-            processes[MAIN]["lost_from"] = cuts.losing_site(lambda: self.stepper.run(1))
-            gc.unfreeze()
+        if lines:
+            processes[MAIN]["lost_from"] = self._cut(Cuts, lines, 1)
+
+    def _cut(self, kind: type[Cuts], lines: set[tuple[str, int]], rounds: int) -> Any:
+        """The last round's answer."""
+        if self.workload.script or self.workload.loop:
+            return None
+        gc.freeze()  # each fork's collection is then quick
+        seconds = max(_CUTTING, self.budget / 10) / rounds
+        for _ in range(rounds):
+            site = kind(self.order["home"], lines, seconds).losing_site(lambda: self.stepper.run(1))
+        gc.unfreeze()
+        return site
 
     def _find_additions(self, processes: dict[int, Any], seconds: float) -> None:
         """For the first holder; with workers that are alike, in one of them."""
@@ -280,6 +290,8 @@ class Pass:
             return {}
         recorded = self._record() if self.order["memray"] else None
         facts = {"calls": self._calls()}  # first, as reading the stacks leaves malloc slow to ask
+        if self.order["cut"]:
+            facts["kept_from"] = self._cut(HeapCuts, set(), 2)  # the first fills the probe's caches
         if recorded:
             stacks = _only(self.tree.ask("native.finish"))
             facts["memray"] = stacks and {**stacks, **recorded}
