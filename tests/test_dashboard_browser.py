@@ -23,6 +23,12 @@ GRAPHS = "cases/toy/asv.html"
 RATE = ".view:visible [data-benchmark$=retained_bytes]"
 
 
+def expect_only(rows, text):
+    """The count is waited for: a page shows every row until its script has filtered them."""
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text(text)
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("dashboard"))
@@ -143,7 +149,7 @@ def test_filters_work_by_keyboard_and_survive_a_reload(visit, site):
     expect(rows).to_have_count(2)
     page.get_by_label("Library").focus()
     page.keyboard.type("six")
-    expect(rows).to_contain_text("2nd leak")
+    expect_only(rows, "2nd leak")
     expect(page.locator("#changes li:visible")).to_contain_text(["2nd leak"])
     page.reload()
     expect(page.locator("#filters output")).to_have_text("1 of 2 cases")
@@ -160,15 +166,15 @@ def test_links_keep_the_filter_and_back_restores_the_view(visit, served):
     page.get_by_role("link", name="Changes", exact=True).click()
     expect(page).to_have_url(f"{served}?library=six#changes")
     page.get_by_label("Library").select_option("python-dateutil")
-    expect(rows).to_contain_text("real leak")
+    expect_only(rows, "real leak")
     page.go_back()
-    expect(rows).to_contain_text("2nd leak")
+    expect_only(rows, "2nd leak")
     expect(page.get_by_label("Library")).to_have_value("six")
     page.get_by_role("link", name="All changes").click()
     expect(page.locator(".changes li:visible")).to_contain_text(["six: leak already present"])
     expect(page.locator(".changes li:visible")).to_have_count(1)
     page.get_by_role("link", name="Cases").click()
-    expect(rows).to_contain_text("2nd leak")
+    expect_only(rows, "2nd leak")
 
 
 def test_a_filter_takes_any_spelling_and_names_a_value_that_no_case_has(visit, served):
