@@ -100,9 +100,6 @@ def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
         scale = PAGES
     steps, values = channel_series(samples, channel)
     growth = judge(steps, values, scale)
-    if growth.verdict == "growing" and len(steps) == len(samples):
-        paced = follows_pace(steps, [sample.elapsed for sample in samples], values)
-        return replace(growth, verdict="inconclusive", firm=False) if paced else growth
     if growth.verdict == "inconclusive" and (last.background or last.timers):
         return _by_the_clock(samples, channel, scale) or growth
     return growth
@@ -144,9 +141,18 @@ def find(run: Run) -> Finding | None:
 def _find(samples: Sequence[Sample], cut_short: bool) -> Finding:
     growths = _growths(samples)
     found = _decide(growths, samples)
+    # After the decision, as an inconclusive sum or shared channel could be passed over for clean.
+    if found.verdict == "growing" and _paced(samples, found.channel):
+        return replace(found, growth=replace(found.growth, verdict="inconclusive", firm=False))
     if cut_short and found.verdict != "growing":  # it cannot show that nothing grows
         return Finding(replace(growths["memory"], verdict="inconclusive", firm=False))
     return found
+
+
+def _paced(samples: Sequence[Sample], channel: Channel) -> bool:
+    steps, values = channel_series(samples, channel)
+    seconds = [sample.elapsed for sample in samples]
+    return len(steps) == len(seconds) and follows_pace(steps, seconds, values)
 
 
 def _growths(samples: Sequence[Sample]) -> dict[Channel, Growth]:
