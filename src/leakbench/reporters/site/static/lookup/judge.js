@@ -1,5 +1,5 @@
 // What `leakbench audit` says of one requirement and one case. It follows tasks/audit/findings.py
-// and ranges.py, and tests/test_lookup.py holds the two to the same answers.
+// and ranges.py, and tests/reporters/site/test_lookup.py holds the two to the same answers.
 "use strict";
 
 const judge = (() => {

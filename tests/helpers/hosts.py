@@ -39,7 +39,7 @@ def ordinary_user():
     if os.geteuid():
         return
     own_mounts()
-    needed = [Path(p).resolve() for p in (sys.base_prefix, Path(__file__).parents[1], sys.prefix)]
+    needed = [Path(p).resolve() for p in (sys.base_prefix, Path(__file__).parents[2], sys.prefix)]
     for path, pinned in [(path, os.open(path, os.O_PATH)) for path in needed]:
         if closed := [one for one in path.parents if not one.stat().st_mode & 1]:
             mount("tmpfs", closed[-1], b"tmpfs")

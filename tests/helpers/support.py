@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leakbench.catalog import Case
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 TOY = ROOT / "tests/cases/toy"
 
@@ -32,7 +32,7 @@ class Project:
         return Case(self.case).pins
 
     def start(self, program, *arguments, env=None, cwd=None, **options):
-        as_on = [sys.executable, ROOT / "tests/hosts.py", self.host] if self.host else []
+        as_on = [sys.executable, ROOT / "tests/helpers/hosts.py", self.host] if self.host else []
         return subprocess.Popen(
             [*as_on, BIN / program, *map(str, arguments)],
             cwd=cwd or self.folder,
