@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import hosts
+import preloaded
 from support import BIN
 
 
@@ -33,19 +34,22 @@ class Desk:
     def copies(self):
         return list(self.cache.glob("*/leakbench-copy-*"))
 
-    def start(self, *arguments, **env):
+    def _argv(self, arguments):
         if self.host == "ordinary user" and not os.geteuid():
             for path in (self.top, *self.top.rglob("*")):
                 os.lchown(path, hosts.USER, hosts.USER)
-        argv = [sys.executable, hosts.__file__, self.host, BIN / "leakbench", *map(str, arguments)]
+        as_on = [] if self.host == "as it is" else [sys.executable, hosts.__file__, self.host]
+        return [*as_on, BIN / "leakbench", *map(str, arguments)]
+
+    def start(self, *arguments, **env):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(argv, cwd=self.work, env=self.env | env, **pipes)
+        return subprocess.Popen(self._argv(arguments), cwd=self.work, env=self.env | env, **pipes)
 
     def run(self, *arguments, code=0, **env):
-        process = self.start(*arguments, **env)
-        stdout, stderr = process.communicate(timeout=300)
-        assert process.returncode == code, stdout + stderr
-        return subprocess.CompletedProcess(process.args, code, stdout, stderr)
+        """With `code=None`, any exit code will do."""
+        ran = preloaded.run(self._argv(arguments), self.work, self.env | env, timeout=300)
+        assert code in (None, ran.returncode), ran.stdout + ran.stderr
+        return ran
 
     def check(self, script, *arguments, code=0, **env):
         self.write({"script.py": script})

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import preloaded
+
 from leakbench.catalog import Case
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,10 +33,13 @@ class Project:
     def pins(self):
         return Case(self.case).pins
 
-    def start(self, program, *arguments, env=None, cwd=None, **options):
+    def _argv(self, program, arguments):
         as_on = [sys.executable, ROOT / "tests/helpers/hosts.py", self.host] if self.host else []
+        return [*as_on, BIN / program, *map(str, arguments)]
+
+    def start(self, program, *arguments, env=None, cwd=None, **options):
         return subprocess.Popen(
-            [*as_on, BIN / program, *map(str, arguments)],
+            self._argv(program, arguments),
             cwd=cwd or self.folder,
             env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,
@@ -46,11 +51,10 @@ class Project:
 
     def run(self, program, *arguments, code=0, env=None):
         """Run to the end, and check the exit code and that no traceback was shown."""
-        process = self.start(program, *arguments, env=env)
-        stdout, stderr = process.communicate(timeout=900)
-        assert process.returncode == code, stdout + stderr
-        assert "Traceback" not in stdout + stderr
-        return subprocess.CompletedProcess(process.args, code, stdout, stderr)
+        ran = preloaded.run(self._argv(program, arguments), self.folder, self.env | (env or {}))
+        assert ran.returncode == code, ran.stdout + ran.stderr
+        assert "Traceback" not in ran.stdout + ran.stderr
+        return ran
 
     def leakbench(self, *arguments, **options):
         return self.run("leakbench", *arguments, **options)

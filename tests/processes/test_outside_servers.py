@@ -79,8 +79,8 @@ def free_port():
 
 def run(desk, script, *arguments):
     desk.write({"script.py": script})
-    process = desk.start(*arguments[:1] or ["check"], "script.py", "--budget=2", *arguments[1:])
-    return "".join(process.communicate(timeout=300))
+    ran = desk.run(*arguments[:1] or ["check"], "script.py", "--budget=2", *arguments[1:], code=None)
+    return ran.stdout + ran.stderr
 
 
 @pytest.mark.parametrize("shape", SHAPES)
