@@ -9,10 +9,10 @@ import click
 
 from leakbench.catalog import REPORTED, Catalog, Pin
 from leakbench.environments.cache import Cache
-from leakbench.measuring.procfs import high_water
 from leakbench.measuring.runtimes.python import Python
 from leakbench.measuring.variables import workload_variables
 from leakbench.measuring.workload import Workload
+from leakbench.probes.leakbench_probe.procfs import high_water
 from leakbench.processes.tree import Descendants
 from leakbench.progress import SILENT
 from leakbench.units import format_bytes

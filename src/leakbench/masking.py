@@ -121,8 +121,10 @@ def _is_local(path: str) -> bool:
 
 
 def throughout(record: Record, change: Callable[[str], str] = mask) -> Record:
-    """With every string in it changed: in structs, lists and the values of dicts."""
-    import msgspec  # every command loads this module, `--help` too
+    """With every string in it changed: in records, lists and the values of dicts."""
+    import dataclasses  # every command loads this module, `--help` too
+
+    import msgspec
 
     changed: Any = record
     if isinstance(record, str):
@@ -135,6 +137,8 @@ def throughout(record: Record, change: Callable[[str], str] = mask) -> Record:
     elif isinstance(record, msgspec.Struct):
         fields = throughout(msgspec.structs.asdict(record), change)
         changed = msgspec.structs.replace(record, **fields)
+    elif dataclasses.is_dataclass(record):
+        changed = dataclasses.replace(changed, **throughout(vars(record), change))
     result: Record = changed
     return result
 

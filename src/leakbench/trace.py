@@ -14,6 +14,9 @@ from msgspec import Struct
 from leakbench.errors import LeakbenchError
 from leakbench.files import replace_own
 from leakbench.inputs import read_json
+from leakbench.probes.leakbench_probe.messages import BoundedCache as BoundedCache
+from leakbench.probes.leakbench_probe.messages import Doubt as Doubt
+from leakbench.probes.leakbench_probe.messages import Stepping as Stepping
 
 FORMAT = 1
 MAX_BYTES = 2_000_000  # of a trace or an explanation; a case's trace takes a few thousand
@@ -52,27 +55,14 @@ class Sample(Struct, frozen=True, omit_defaults=True):
     collector_off: bool = False
     unseen: str | None = None
     counters: dict[str, float] = {}
+    # Not stored: the process that it is of, and the part of `children` that each of them has.
+    process: int = 0
+    of_children: list["Sample"] = []
 
     @property
     def live(self) -> int:
         """Host memory in use, whatever the allocator has or has not given back."""
         return self.heap + self.native + self.mapped + self.children + self.files
-
-
-class BoundedCache(Struct, frozen=True):
-    """A container that declares its bound, and was still filling."""
-
-    name: str
-    entries: int  # its bound
-    bytes: int  # when full, by the size of the entries that it had
-    counted: bool = False  # as growth all the same: a library's own, and very large
-
-
-class Doubt(Struct, frozen=True):
-    """A reason why a run cannot be called clean. docs/method.md describes the kinds."""
-
-    kind: Literal["failed", "short", "edit", "unread", "unseen", "origin"]
-    text: str
 
 
 class Package(Struct, frozen=True):
@@ -82,24 +72,6 @@ class Package(Struct, frozen=True):
     version: str
     imported: bool = True
     elsewhere: str | None = None  # where it came from, if it was not the one that was installed
-
-
-class Stepping(Struct, frozen=True, kw_only=True):
-    """How a plain script was made into steps. The fields are keys of `--json`."""
-
-    line: str  # as `--line` takes it
-    code: str
-    loop: bool  # or else statements were repeated
-    outer: str | None = None  # the loop around it that was kept going
-    cell: int | None = None  # among a notebook's code cells
-    changes: list[str] = []
-    kept: list[str] = []  # the script's variables that kept growing
-    first_round: int | None = None  # the step from which the loop's values came again
-    own_passes: int | None = None  # after which the loop would have ended
-    endless: bool = False  # only Ctrl-C ends the loop
-    ended: bool = False  # the loop was seen to come to its own end
-    contained: bool = False
-    once: str | None = None  # why it ran once, as written
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -166,7 +138,8 @@ def encode_trace(trace: Trace) -> bytes:
     header["run"].pop("files", None)
     # The count shows a file that was cut at the end of a line.
     header["run"]["samples"] = len(trace.run.samples)
-    return msgspec.json.Encoder().encode_lines([header, *trace.run.samples])
+    samples = (msgspec.structs.replace(one, process=0, of_children=[]) for one in trace.run.samples)
+    return msgspec.json.Encoder().encode_lines([header, *samples])
 
 
 def write_trace(path: Path, trace: Trace) -> None:

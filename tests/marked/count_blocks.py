@@ -10,17 +10,14 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from leakbench.measuring.runtimes.base import PROBES
+from leakbench.probes.leakbench_probe.steps.gate import LetGo
+from leakbench.probes.leakbench_probe.steps.test import driver
 from leakbench.pytest_plugin import marked
 from leakbench.results import outcome
 from leakbench.tasks import marked_test
 from leakbench.trace import Run
 
 WARMING, COUNTED = 10, 40
-
-
-class LetGo(SystemExit):
-    pass
 
 
 def blocks():
@@ -31,7 +28,6 @@ def blocks():
 
 
 def check_run(python, workload, *limits):
-    [folder] = workload.script.args
     reading, writing = os.pipe()
 
     def passes():
@@ -44,13 +40,11 @@ def check_run(python, workload, *limits):
 
     if not (child := os.fork()):
         try:
-            sys.path.insert(0, str(PROBES))
             for name in ("samples", "stand_in"):
                 del sys.modules[name]
-            import leakbench_pytest_driver as driver
-
-            driver.passes = passes
-            driver.main(folder)
+            steps = driver.TestSteps(str(workload.file), SimpleNamespace(clock=None))
+            steps.gate.each_pass = passes
+            steps.program()
         finally:
             os._exit(1)
     os.close(writing)

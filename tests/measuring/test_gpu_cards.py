@@ -9,7 +9,7 @@ import pytest
 
 from leakbench.errors import NoHardware
 from leakbench.measuring import gpu
-from leakbench.probes.leakbench_gpu import gpu_figures
+from leakbench.probes.leakbench_probe.gauge.gpu import in_use
 from leakbench.trace import Sample
 
 # A card's use is the size of the file named by its UUID. Card 0 is not ours to read.
@@ -154,9 +154,8 @@ TORCH = Stub(is_initialized=lambda: True, device_count=lambda: 1, memory_allocat
 def test_only_a_framework_that_has_started_is_asked(monkeypatch, modules, size, unseen):
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
-    figures = gpu_figures(None)
-    assert (figures["gpu"], figures.get("unseen", "").partition(" ")[0]) == (size, unseen)
-    assert gpu_figures(7.0) == {"gpu": 7}
+    found, why = in_use()
+    assert (found, (why or "").partition(" ")[0]) == (size, unseen)
 
 
 JAX = """

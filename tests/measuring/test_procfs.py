@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from leakbench.measuring import procfs
 from leakbench.measuring.children import Children
 from leakbench.measuring.sampler import Sampler
+from leakbench.probes.leakbench_probe import procfs
+from leakbench.probes.leakbench_probe.messages import Report
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import find
 from leakbench.verdict.problem import Reading, reproduces
@@ -37,19 +38,19 @@ def before_and_after(size, as_child):
         sampler, seen = Sampler(pids[0], lambda: pids, True, None, Children(Path())), []
         for step in range(2):
             mapper.stdout.readline()
-            seen.append(sampler.sample(Sample(step), 0))
+            seen.append(sampler.sample(Report(step=step)))
             mapper.stdin.write(b"\n")
     return seen
 
 
 def lacking(monkeypatch, *files):
-    whole = procfs._read
+    whole = procfs.read
 
     def read(pid, name):
         text = b"" if name in files else whole(pid, name)
         return re.sub(rb"\n(Rss[A-Z]\w+|VmHWM|VmSwap):.*", b"", text)
 
-    monkeypatch.setattr(procfs, "_read", read)
+    monkeypatch.setattr(procfs, "read", read)
 
 
 @pytest.mark.parametrize("size", [2**26, 2**31], ids=["by pagemap", "by smaps"])

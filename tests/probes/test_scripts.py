@@ -14,7 +14,7 @@ from leakbench.measuring.entry import measure
 from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.validation import workload_of
 from leakbench.measuring.workload import Limits
-from leakbench.probes.leakbench_script import sources
+from leakbench.probes.leakbench_probe.steps.script import sources
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.check.leaks import check_run
 

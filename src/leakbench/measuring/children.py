@@ -10,25 +10,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from leakbench.measuring import procfs
-from leakbench.measuring.notes import Site
-from leakbench.probes.leakbench_doubts.children import ASK, THREAD
-from leakbench.probes.leakbench_doubts.failures import CRASHES
-from leakbench.trace import Doubt
+from leakbench.probes.leakbench_probe import procfs
+from leakbench.probes.leakbench_probe.children import ASK, THREAD
+from leakbench.probes.leakbench_probe.doubts.failures import CRASHES
+from leakbench.probes.leakbench_probe.messages import Reading, Site
+from leakbench.trace import Doubt, Sample
 from leakbench.units import format_bytes
 
 _PATIENCE, _AFTER_A_MISS = 2.0, 0.02  # seconds for an answer
 _MOST_MISSED = 4
+_SILENT = "a child process did not tell its memory, as when native code keeps it busy"
 # Of a child that is seen by its pages: a heap in which more a step could hide is a doubt.
 _HIDDEN_PER_STEP, _SMALL_HEAP = 1024, 4_000_000
-
-
-class _Answer(msgspec.Struct):
-    heap: int
-    arena: int
-    forked: bool
-    waits: list[Site]
 
 
 @dataclass
@@ -36,7 +31,7 @@ class _Child:
     inherited: int  # the pages that it shared with its parent when it was first seen
     first_step: int
     mapped_at_first: int | None = None
-    answer: _Answer | None = None
+    answer: Reading | None = None
     missed: int = 0
     reporter: str | None = None  # its thread of ours
 
@@ -61,15 +56,10 @@ class Children:
                 self._note_a_crash(pid)
         return {(pid, one.reporter) for pid, one in self._known.items() if one.reporter}
 
-    def size(self) -> tuple[int, str | None]:
-        """What they have added to what they were born with; and why that may be too little."""
+    def samples(self, step: int) -> list[Sample]:
+        """What each has added to what it was born with."""
         self._ask()
-        sizes = [self._size(pid, child) for pid, child in self._known.items()]
-        if None in sizes:
-            return 0, "/proc does not show the memory of its child processes"
-        silent = any(one.reporter and one.missed >= _MOST_MISSED for one in self._known.values())
-        why = "a child process did not tell its memory, as when native code keeps it busy"
-        return sum(filter(None, sizes)), why if silent else None
+        return [self._sample(Sample(step, process=pid), one) for pid, one in self._known.items()]
 
     def doubts(self, steps: int, counting: bool) -> list[Doubt]:
         """Unless it is `counting`, a run is about pages, and not about what they could hide."""
@@ -102,17 +92,22 @@ class Children:
             for pid, deadline in list(asked.items()):
                 child, path = self._known[pid], self.folder / f"{pid}.answer"
                 with suppress(OSError):
-                    child.answer = msgspec.json.decode(path.read_bytes(), type=_Answer)
+                    child.answer = msgspec.json.decode(path.read_bytes(), type=Reading)
                     child.missed = 0
                     path.unlink()
                 gone = not os.path.exists(f"/proc/{pid}/task/{child.reporter}")
                 if not child.missed or gone or time.monotonic() > deadline:
                     del asked[pid]
 
-    def _size(self, pid: int, child: _Child) -> int | None:
+    def _sample(self, empty: Sample, child: _Child) -> Sample:
+        pid = empty.process
         pages = procfs.anonymous(pid)
+        if pages is None:
+            return replace(empty, unseen="/proc does not show the memory of its child processes")
+        if child.reporter and child.missed >= _MOST_MISSED:
+            empty = replace(empty, unseen=_SILENT)
         if not (pages and child.reporter and child.answer):
-            return pages and pages - child.inherited
+            return replace(empty, mapped=pages and pages - child.inherited)
         mapped = procfs.in_use(pid, _regions(pid, heap=False)) or 0
         # Where the heap cannot grow in place, malloc falls back to mappings of its own.
         mapped = max(
@@ -120,7 +115,13 @@ class Children:
         )
         if child.mapped_at_first is None:
             child.mapped_at_first = mapped * child.answer.forked
-        return child.answer.heap + mapped - child.mapped_at_first
+        return replace(
+            empty,
+            heap=child.answer.heap,
+            mapped=mapped - child.mapped_at_first,
+            gpu=child.answer.gpu,
+            unseen=empty.unseen or child.answer.unseen,
+        )
 
 
 def _regions(pid: int, heap: bool) -> list[procfs.Region]:

@@ -27,7 +27,7 @@ _SYMPTOMS = {
 
 def copy_for(workload: Workload, cache: Cache) -> AbstractContextManager[PrivateCopy | None]:
     """None for what runs on the real files. Raises NotContained."""
-    script = workload.stepped
+    script = workload.script
     if script is None or not script.contained:
         return nullcontext()
     with suppress(OSError):

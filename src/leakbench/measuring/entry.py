@@ -195,7 +195,7 @@ def _run(
     folders: Folders,
     progress: Progress,
 ) -> Run:
-    once = workload.script.once if workload.script else None
+    once = workload.once
     max_memory, headroom = limits.max_memory, schedule.headroom
     if once:  # it is ended only where the kernel would soon end it anyway
         max_memory = max(max_memory, host.available_memory() * 9 // 10)
@@ -231,9 +231,7 @@ def _run(
         [workload.installed_in] if workload.installed_in else origins.site_folders(launch.prefix)
     )
     packages, strays = origins.verify(workload.packages, homes, modules, written)
-    stepping = session.script and msgspec.structs.replace(
-        session.script, contained=bool(copy), once=once
-    )
+    stepping = session.script and replace(session.script, contained=bool(copy), once=once)
     if copy:
         remedy = _IN_PLACE if workload.own else _AS_A_CASE
         reason = reason and containing.blame(reason, remedy)
@@ -287,7 +285,7 @@ def _lead(
         overdue = "a collection outlived the budget"
         after = session.advance(0, limits.budget, limits.grace, overdue, "collect")
         collectable = max(0, samples[-1].live - after.live)
-    if workload.script and workload.script.winds_down:
+    if workload.runner:
         session.wind_down(limits.setup)
     return thread_seconds, collectable
 

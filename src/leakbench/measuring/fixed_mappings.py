@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from leakbench.measuring import procfs
-from leakbench.measuring.procfs import Region
+from leakbench.probes.leakbench_probe import procfs
+from leakbench.probes.leakbench_probe.procfs import Region
 from leakbench.units import format_bytes
 from leakbench.verdict.series import PAGES, judge
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.errors import NoHardware
-from leakbench.measuring import procfs
+from leakbench.probes.leakbench_probe import procfs
 from leakbench.trace import Sample
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"

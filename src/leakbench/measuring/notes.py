@@ -1,16 +1,16 @@
-"""Reads the word that a run's processes leave: probes/leakbench_doubts writes it."""
+"""Reads the word that a run's processes leave: the probe's doubts/ writes it."""
 
 import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
 
 from leakbench.measuring.workload import Workload
+from leakbench.probes.leakbench_probe.messages import Site
 from leakbench.text import counted
 from leakbench.trace import Doubt, Sample
 
@@ -21,18 +21,6 @@ _FIRINGS, _RARE_PASSES = 3.3, 6
 _MOST_OF_A_KIND = 3
 # A file that is there from the start. If it has gone, so may any word of a failure.
 INTACT = "intact"
-
-
-class Site(Struct, frozen=True):
-    """A place in the user's code at which work fails, or waits."""
-
-    kind: Literal["died", "logged", "caught", "branch", "timer"]
-    place: str = ""
-    who: str = ""
-    error: str = ""
-    period: float = 0  # in seconds, if it is known
-    passes: float = 0
-    waited: float = 0  # the seconds since it was first seen as it is
 
 
 class Module(NamedTuple):

@@ -10,15 +10,17 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from leakbench.measuring import procfs
 from leakbench.measuring.children import Children
 from leakbench.measuring.fixed_mappings import FixedMappings
 from leakbench.measuring.gpu import Gpu
-from leakbench.measuring.procfs import Descriptors, Region
 from leakbench.measuring.shared_gauge import SharedGauge
+from leakbench.probes.leakbench_probe import procfs
+from leakbench.probes.leakbench_probe.messages import Report
+from leakbench.probes.leakbench_probe.procfs import Descriptors, Region
 from leakbench.trace import Sample
 from leakbench.verdict.series import PAGES
 
+_GPU_COUNTER = "gpu_bytes"
 _MOST_LISTED = 20_000
 _SHARED_WITH_OTHERS = (
     "another program keeps writing to /dev/shm, so the workload's closed files there could not be"
@@ -49,10 +51,8 @@ class Sampler:
         self._fixed = FixedMappings(pid)
         self.processes = self.mappings = 0
 
-    def sample(
-        self, reported: Sample, arena: int, buffers: Sequence[tuple[int, int]] = ()
-    ) -> Sample:
-        """`arena` is all that malloc holds, in use or not; `buffers` are mmap objects."""
+    def sample(self, report: Report, elapsed: float = 0) -> Sample:
+        reported = _as_a_sample(report, self._pid, elapsed)
         pids = self._tree()
         others = [pid for pid in pids if pid != self._pid]
         open_files = procfs.descriptors(pids)
@@ -66,22 +66,33 @@ class Sampler:
         sample = replace(
             reported,
             rss=procfs.tree_resident(pids),
-            fds=open_files.count,
+            fds=open_files.total,
             threads=len(threads),
             background=reported.background or bool(others),
             timers=reported.timers or not all(idle),
         )
         if self._count_mappings:
-            sample = self._with_mappings(sample, regions, arena, buffers)
+            sample = self._with_mappings(sample, regions, report.arena, report.buffers)
         if not threads or not sample.fds:
             sample = replace(sample, unseen="/proc does not list its threads and descriptors")
-        size, unseen = self.children.size()
-        sample = replace(sample, children=size, unseen=sample.unseen or unseen)
+        sample = self._with_children(sample, counted=_GPU_COUNTER in report.counters)
         sample = self._with_files(sample, regions, others, open_files)
         self.processes, self.mappings = len(pids), maps.count(b"\n")
         sample = self._with_gpu(sample, pids, open_files.has_gpu)
         blind = self._gpu and self._gpu.doubt(sample, pids, open_files.has_gpu)
         return replace(sample, unseen=blind) if blind else sample
+
+    def _with_children(self, sample: Sample, counted: bool) -> Sample:
+        """The workload's own count of GPU bytes stands for theirs too."""
+        parts = self.children.samples(sample.step)
+        on_gpu = [one.gpu for one in (sample, *parts) if one.gpu is not None]
+        return replace(
+            sample,
+            children=sum(one.live for one in parts),
+            of_children=parts,
+            gpu=sum(on_gpu) if on_gpu and not counted else sample.gpu,
+            unseen=next(filter(None, (one.unseen for one in (sample, *parts))), None),
+        )
 
     def _with_mappings(
         self, sample: Sample, regions: list[Region], arena: int, buffers: Sequence[tuple[int, int]]
@@ -151,6 +162,15 @@ class Sampler:
             yield
         finally:
             send(signal.SIGCONT)
+
+
+def _as_a_sample(report: Report, pid: int, elapsed: float) -> Sample:
+    shared = {key: value for key, value in vars(report).items() if key in Sample.__struct_fields__}
+    counters = dict(report.counters)
+    if (counted := counters.pop(_GPU_COUNTER, None)) is not None:
+        shared |= {"gpu": int(counted), "unseen": None}
+    shared |= {"process": pid, "counters": counters, "seconds": round(report.seconds, 6)}
+    return Sample(**shared, elapsed=elapsed)
 
 
 def _shm_used(path: bytes) -> int | None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from leakbench.measuring.headroom import Headroom
-from leakbench.measuring.session import Request
+from leakbench.probes.leakbench_probe.messages import Request
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import Finding, find, judged_samples
 

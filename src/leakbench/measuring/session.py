@@ -14,14 +14,26 @@ from msgspec.structs import replace
 
 from leakbench import host
 from leakbench.environments.interpreter import FREE_THREADED
-from leakbench.measuring import procfs
 from leakbench.measuring.children import Children
 from leakbench.measuring.gpu import VISIBLE, Gpu, hides_all
 from leakbench.measuring.headroom import Headroom, Supply
-from leakbench.measuring.notes import INTACT, Notes, Site
+from leakbench.measuring.notes import INTACT, Notes
 from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.sampler import Sampler
 from leakbench.measuring.workload import Workload
+from leakbench.probes.leakbench_probe import procfs
+from leakbench.probes.leakbench_probe.messages import (
+    COMMANDS_FD,
+    END,
+    SAMPLE_NOW,
+    SAMPLES_FD,
+    SHOW_STACK,
+    Command,
+    Failure,
+    Ready,
+    Report,
+    Request,
+)
 from leakbench.processes.containment.private_copy import VARIABLE, PrivateCopy
 from leakbench.processes.supervised import Supervised
 from leakbench.progress import Progress
@@ -30,10 +42,6 @@ from leakbench.units import format_bytes
 
 _POLL_SECONDS = 0.02
 _LINGER = 30  # seconds for the children that a script, run as written, leaves behind
-# Only the Python probe knows these, and only an open-ended run sends them.
-_SAMPLE_NOW = b"!"
-_SHOW_STACK = 64  # SIGRTMAX
-Request = Literal["", "clock", "trim", "collect"]
 
 
 class Stopped(Exception):
@@ -68,19 +76,15 @@ class Folders(NamedTuple):
         return folders
 
 
-class _Message(msgspec.Struct):
-    """What a probe's line holds besides the fields of a sample."""
+class _Event(msgspec.Struct):
+    event: Literal["ready", "sample", "error"]
 
-    event: str
-    step: int = 0
-    arena: int = 0
-    message: str = ""
-    caches: list[BoundedCache] = []
-    lost: list[str] = []
-    buffers: list[tuple[int, int]] = []
-    script: Stepping | None = None
-    doubts: list[Doubt] = []
-    waits: list[Site] = []
+
+_MESSAGES: dict[str, type[Ready | Report | Failure]] = {
+    "ready": Ready,
+    "sample": Report,
+    "error": Failure,
+}
 
 
 class Session:
@@ -139,17 +143,15 @@ class Session:
         self, steps: int, seconds: float, grace: float, overdue: str, request: Request = ""
     ) -> Sample:
         """Run up to `steps` more steps, starting none after `seconds`, and sample."""
-        command = f"{steps} {max(seconds, 0.001):.3f} {request}".strip()
         try:
-            os.write(self._commands, f"{command}\n".encode())
+            os.write(self._commands, Command(steps, max(seconds, 0.001), request).line())
         except BrokenPipeError:
             raise self._early_exit() from None
-        message, line = self._receive(seconds + grace, overdue)
+        message = self._receive(seconds + grace, overdue)
+        assert isinstance(message, Report)
         self._started = self._started or time.monotonic()
-        reported = msgspec.json.decode(line, type=Sample)
         elapsed = round(time.monotonic() - self._started, 4)
-        reported = replace(reported, seconds=round(reported.seconds, 6), elapsed=elapsed)
-        sample = self._sampler.sample(reported, message.arena, message.buffers)
+        sample = self._sampler.sample(message, elapsed)
         self.caches, self.lost = message.caches or self.caches, message.lost
         self.script, self._doubts = message.script, message.doubts
         if self.notes.take(sample, [*message.waits, *self._sampler.children.waits]):
@@ -187,7 +189,7 @@ class Session:
     def wind_down(self, seconds: float) -> None:
         """Let a script leave its loop and clean up."""
         with suppress(BrokenPipeError):
-            os.write(self._commands, b"end\n")
+            os.write(self._commands, END)
         self._await_end(seconds)
 
     def interrupt(self, seconds: float) -> None:
@@ -210,7 +212,7 @@ class Session:
         """End the workload, and give the last lines that it printed, or where it hangs."""
         if hung and not self._process.ended:
             with suppress(OSError):
-                os.kill(self._process.pid, _SHOW_STACK)
+                os.kill(self._process.pid, SHOW_STACK)
         return self._end(0.3 * hung)
 
     def _await_end(self, seconds: float) -> None:
@@ -226,7 +228,7 @@ class Session:
 
     def _receive(
         self, timeout: float, overdue: str, waiting: Callable[[float], None] | None = None
-    ) -> tuple[_Message, bytes]:
+    ) -> Ready | Report:
         start = time.monotonic()
         while b"\n" not in self._received:
             if self._process.wait(_POLL_SECONDS, also=self._samples):
@@ -241,13 +243,14 @@ class Session:
             self._watch()
         line, _, self._received = self._received.partition(b"\n")
         try:
-            message = msgspec.json.decode(line, type=_Message)
+            kind = _MESSAGES[msgspec.json.decode(line, type=_Event).event]
+            message = msgspec.json.decode(line, type=kind)
         except msgspec.MsgspecError as error:
             raise Stopped("crashed", f"the probe sent an unreadable line ({error})") from error
-        self.steps = max(self.steps, message.step)
-        if message.event == "error":
+        self.steps = max(self.steps, getattr(message, "step", 0))
+        if isinstance(message, Failure):
             raise Stopped("crashed", message.message)
-        return message, line
+        return message
 
     def _watch(self) -> None:
         now = time.monotonic()
@@ -266,13 +269,13 @@ class Session:
         if self._headroom and self._headroom.surged(
             {
                 "memory": rss + files,
-                "fds": found.count,
+                "fds": found.total,
                 "threads": len(procfs.threads(pids)),
                 **on_disk,
             }
         ):
             with suppress(BrokenPipeError):
-                os.write(self._commands, _SAMPLE_NOW)
+                os.write(self._commands, SAMPLE_NOW)
         # Reading a large tree is slow; spend at most a twentieth of the time on it.
         self._next_poll = now + max(_POLL_SECONDS / 2, 20 * (time.monotonic() - now))
 
@@ -330,7 +333,7 @@ def open_session(
         samples, samples_out = os.pipe()
         stack.callback(os.close, commands)
         stack.callback(os.close, samples)
-        theirs = {"LEAKBENCH_COMMANDS_FD": commands_in, "LEAKBENCH_SAMPLES_FD": samples_out}
+        theirs = {COMMANDS_FD: commands_in, SAMPLES_FD: samples_out}
         env = {**env, **{name: str(number) for name, number in theirs.items()}}
         env["LEAKBENCH_NOTES"] = str(folders.notes)
         try:

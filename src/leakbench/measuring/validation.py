@@ -9,8 +9,8 @@ from pathlib import Path
 from leakbench.errors import LeakbenchError
 from leakbench.masking import mask_arguments
 from leakbench.measuring.workload import Script, Workload
-from leakbench.probes.leakbench_script import sources
-from leakbench.probes.leakbench_script.program import FUNCTIONS, LOOPS, running
+from leakbench.probes.leakbench_probe.steps.script import sources
+from leakbench.probes.leakbench_probe.steps.script.program import FUNCTIONS, LOOPS, running
 
 _LARGEST, _LARGEST_NOTEBOOK = 10_000_000, 200_000_000  # a notebook holds its pictures
 _KINDS = "a script, a notebook, Markdown with code, or a Python file with setup() and step(state)"

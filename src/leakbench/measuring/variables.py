@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from leakbench.measuring.runtimes.base import Launch
-from leakbench.measuring.scripts import order_of
 from leakbench.measuring.workload import Workload
+from leakbench.probes.leakbench_probe.messages import ORDER
 
 _RETURN_PAGES = "dirty_decay_ms:0,muzzy_decay_ms:0"
 # Under these, what is in use can be counted. They are left out under the default allocator.
@@ -43,10 +43,7 @@ def workload_variables(launch: Launch, workload: Workload, scratch: Path) -> dic
         env["PATH"] = f"{launch.prefix / 'bin'}:{env.get('PATH', os.defpath)}"
     env |= {} if workload.default_allocator else ALLOCATOR
     env |= {**launch.env, **workload.env}
-    if workload.judged:
-        env["LEAKBENCH_JUDGED"] = "1"
-    if script := workload.script:
-        env["LEAKBENCH_SCRIPT"] = json.dumps(order_of(script))
+    env[ORDER] = json.dumps(vars(workload.order()))
     if workload.gpu and launch.prefix:
         # Colab and GKE give the driver's own libraries only through this variable.
         folders = [launch.prefix / "lib", env.get("LD_LIBRARY_PATH"), os.getenv("LD_LIBRARY_PATH")]

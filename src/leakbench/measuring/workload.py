@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Literal
 
 from leakbench import host
 from leakbench.catalog import Case, Variant
 from leakbench.measuring.runtimes import runtime_for
 from leakbench.measuring.runtimes.base import Runtime
 from leakbench.measuring.runtimes.python import Python
+from leakbench.probes.leakbench_probe.messages import Order
 from leakbench.trace import Run
 from leakbench.units import parse_size
+from leakbench.withholding import restored
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,10 @@ class Script:
     line: str | None = None
     outer: str | None = None
     settled: bool = False  # its loop has been looked for; no `line` then means that it has none
-    winds_down: bool = False  # at the end it may leave its loop and clean up, and is not killed
     contained: bool = True  # its writes go to a private copy, and it reaches no outside server
     # Why it runs once, as written. It may then reach any server.
     once: str | None = None
+    trial: Path | None = None  # this run only chooses its loop, and writes the choice here
 
 
 @dataclass(frozen=True)
@@ -40,22 +43,41 @@ class Workload:
     gpu: bool = False  # it needs one
     default_allocator: bool = False
     script: Script | None = None
-    # The script, where `file` is the probe's own code that looks for its loop.
-    on_trial: Script | None = None
+    # A program of the probe's own that runs `file`, with its arguments. It ends by its teardown.
+    runner: Literal["test", "benchmark"] | None = None
+    runner_args: Sequence[str] = ()
+    inspection: dict[str, Any] | None = None
     shared: Sequence[Path] = ()  # leakbench's own folders, to which a contained run really writes
     # The packages under test, and where they are installed if not in the interpreter.
     packages: Sequence[str] = ()
     installed_in: Path | None = None
     asserts: bool = False  # a test that checks its own work, so an error that it logs is meant
-    judged: bool = True  # or else it is a trial or an inspection, which no doubt concerns
-
-    @property
-    def stepped(self) -> Script | None:
-        return self.script or self.on_trial
 
     @property
     def folder(self) -> Path:
-        return (self.stepped.file if self.stepped else self.file).parent
+        return self.file.parent
+
+    @property
+    def once(self) -> str | None:
+        """Why this run takes a script as written."""
+        return self.script.once if self.script and not self.script.trial else None
+
+    def order(self) -> Order:
+        """For the Python probe."""
+        script, inspection = self.script, self.inspection
+        if script is None:
+            source = self.runner or "workload"
+            return Order(source, [*self.runner_args], judged=not inspection, inspection=inspection)
+        return Order(
+            "trial" if script.trial else "script",
+            list(map(restored, script.args)),
+            script.line,
+            script.outer,
+            as_written=bool(script.once),
+            judged=not (script.trial or inspection),
+            answer=str(script.trial or ""),
+            inspection=inspection,
+        )
 
     def stepped_as(self, run: Run) -> "Workload":
         """With the loop that `run` took, so that the two can be compared."""

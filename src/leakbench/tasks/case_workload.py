@@ -14,8 +14,8 @@ from leakbench.errors import LeakbenchError
 from leakbench.masking import mask, mask_arguments
 from leakbench.measuring.validation import read_source
 from leakbench.measuring.workload import Workload
-from leakbench.probes.leakbench_script.program import imported_modules
-from leakbench.probes.leakbench_script.sources import parse
+from leakbench.probes.leakbench_probe.steps.script.program import imported_modules
+from leakbench.probes.leakbench_probe.steps.script.sources import parse
 from leakbench.tasks.check.imports import package_of
 from leakbench.tasks.private_files import private_among
 from leakbench.withholding import is_private, withheld

@@ -13,15 +13,13 @@ from msgspec.structs import replace
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
-from leakbench.measuring.runtimes.base import PROBES
-from leakbench.measuring.workload import Script, Workload
+from leakbench.measuring.workload import Workload
 from leakbench.progress import SILENT
 from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.tasks.check.leaks import check_run
 from leakbench.tasks.explain.explain import explain
 from leakbench.tasks.explain.passes import Subject
 
-_DRIVER = PROBES / "leakbench_pytest_driver.py"
 # By these a new Python would measure its coverage, which keeps memory and writes a file.
 _COVERAGE = ("COVERAGE_PROCESS_START", "COVERAGE_PROCESS_CONFIG", "COV_CORE_DATAFILE")
 
@@ -71,16 +69,12 @@ class Tested:
 
 
 def check_test(test: MarkedTest, budget: float, max_memory: int) -> Tested:
-    line = _DRIVER.read_text().splitlines().index("    while True:") + 1
     python, cache = Path(sys.executable), Cache()
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        Path(folder, "test.json").write_text(json.dumps(msgspec.to_builtins(test)))
-        script = Script(
-            _DRIVER, [folder], str(line), settled=True, winds_down=True, contained=False
-        )
-        workload = Workload(
-            _DRIVER, script=script, env=dict.fromkeys(_COVERAGE, ""), asserts=test.asserts
-        )
+        file = Path(folder, "test.json")
+        file.write_text(json.dumps(msgspec.to_builtins(test)))
+        uncovered = dict.fromkeys(_COVERAGE, "")
+        workload = Workload(file, runner="test", env=uncovered, asserts=test.asserts)
         outcome = outcome_of(check_run(python, workload, budget, max_memory, cache))
         report = Path(folder, "ending.json")
         ending = (

@@ -10,7 +10,7 @@ from leakbench.measuring.gpu import open_gpu
 from leakbench.measuring.runtimes.base import PROBES
 from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
-from leakbench.probes.leakbench_cuda_leak import BLOCK
+from leakbench.probes.cuda_leak import BLOCK
 from leakbench.progress import Progress
 from leakbench.results.outcome import Outcome, outcome_of
 
@@ -38,7 +38,7 @@ def self_test(progress: Progress) -> SelfTest:
 
     def run(twin: str) -> Outcome:
         env = {"LEAKBENCH_TWIN": twin, "CUDA_VISIBLE_DEVICES": uuid}
-        workload = Workload(PROBES / "leakbench_cuda_leak.py", env=env)
+        workload = Workload(PROBES / "cuda_leak.py", env=env)
         schedule = FixedSchedule(_STEPS)
         return outcome_of(
             measure(Interpreter(), workload, schedule, _LIMITS, Cache(), progress).run

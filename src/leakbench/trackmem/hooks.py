@@ -17,7 +17,7 @@ from leakbench.results.asv_wrapping import stock_function, swap
 from leakbench.trackmem.spawner import LeakSpawner
 
 Stock = Callable[..., Any]
-_DRIVER = Path(__file__).parents[1] / "probes/leakbench_asv_driver.py"
+_DRIVER = Path(__file__).parents[1] / "probes/asv_discovery.py"
 # A rate moves by a tenth with the point at which a dict last doubled. asv's own threshold is 5%.
 _THRESHOLD = {r"(.*\.)?trackmem_\w+([(@]|$)": 0.25}
 

@@ -258,14 +258,14 @@ def test_lost_methods_are_not_mixed_with_the_probes_own(explain):
 
 def test_a_census_counts_none_of_the_probes_calls_as_lost(project):
     (project.folder / "census.py").write_text(
-        "from leakbench_explain.inspector import Inspector\n"
+        "from leakbench_probe.inspection.inspector import Inspector\n"
         "inspector = [Inspector('.')]\n"
         "def count(probe):\n"
         "    probe.call('objects.count')\n"
         "    return probe.objects.censuses[-1].roots\n"
         "print(*(root.name for root in count(inspector.pop()) if root.kind == 'native'))"
     )
-    env = {"PYTHONPATH": str(PROBES / "explain")}
+    env = {"PYTHONPATH": str(PROBES)}
     lost = project.run("python", "census.py", env=env).stdout.split()
     assert "dict" in lost  # the interpreter's own
     assert "method" not in lost
@@ -273,7 +273,7 @@ def test_a_census_counts_none_of_the_probes_calls_as_lost(project):
 
 def test_the_walk_of_mallocs_blocks_goes_on_past_one_that_was_reused_meanwhile(project):
     (project.folder / "walk.py").write_text(
-        "import ctypes\nfrom leakbench_explain import blocks\n"
+        "import ctypes\nfrom leakbench_probe.inspection import blocks\n"
         "texts, copy, copies = [str(n) * 20 for n in range(100_000)], blocks._copy, []\n"
         "def spoiling(target, source, length):\n"
         "    copies.append(copy(target, source, length))\n"
@@ -282,5 +282,5 @@ def test_the_walk_of_mallocs_blocks_goes_on_past_one_that_was_reused_meanwhile(p
         "found = list(blocks.Blocks({id(str): str}).addresses)\n"
         "print(len(found) - len(set(found)), len(set(map(id, texts)) - set(found)))"
     )
-    env = {"PYTHONPATH": str(PROBES / "explain"), "PYTHONMALLOC": "malloc"}
+    env = {"PYTHONPATH": str(PROBES), "PYTHONMALLOC": "malloc"}
     assert project.run("python", "walk.py", env=env).stdout.split() == ["0", "0"]

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 from leakbench.catalog import Catalog
-from leakbench.probes.explain.leakbench_explain.trend import Window, rises
+from leakbench.probes.leakbench_probe.inspection.trend import Window, rises
 from leakbench.reporters.explanations import evidence
 from leakbench.reporters.markdown.explain import explanation_comment
 from leakbench.results.explanations import (

@@ -1,4 +1,4 @@
-"""What the passes in probes/explain report. Gains are over both windows, unless named otherwise."""
+"""What the probe's passes report. Gains are over both windows, unless named otherwise."""
 
 from typing import Literal
 

@@ -17,7 +17,6 @@ from leakbench.environments.pypi import run_uv
 from leakbench.errors import NoAnswer
 from leakbench.masking import throughout
 from leakbench.measuring.entry import measure, with_its_loop
-from leakbench.measuring.runtimes.base import PROBES
 from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.processes.supervised import run_tool
@@ -25,7 +24,6 @@ from leakbench.progress import Progress
 from leakbench.tasks.explain.facts import NativeFacts, ObjectFacts
 from leakbench.trace import Run
 
-_PASSES = PROBES / "explain/leakbench_passes.py"
 _ANALYSIS_SECONDS = 300
 # For each Python, the newest release that has been tried.
 _MEMRAY = (
@@ -64,20 +62,17 @@ def run_pass(
     """Raises NoAnswer when the workload does not get through it."""
     file = subject.workload.file.absolute()
     with tempfile.TemporaryDirectory(prefix="leakbench-") as folder:
-        order = order | {"workload": str(file), "home": str(file.parent), "folder": folder}
+        order = order | {"home": str(file.parent), "folder": folder}
         order |= {"budget": subject.budget, "max_memory": subject.max_memory}
 
         class Quiet(Progress):
             def detail(self, text: str) -> None:
                 progress.detail(text if text.startswith("setting up") else "running")
 
-        env = {**subject.workload.env, "LEAKBENCH_EXPLAIN": json.dumps(order)}
         # Objects are found and weighed under the counting allocator, whatever a case runs under.
         passes = dataclasses.replace(
             subject.workload,
-            file=_PASSES,
-            env=env,
-            judged=False,
+            inspection=order,
             default_allocator=default_allocator,
             shared=[*subject.workload.shared, Path(folder)],
         )
@@ -85,10 +80,7 @@ def run_pass(
         run, _ = measure(subject.python, passes, FixedSchedule(2), limits, cache, Quiet())
         written = Path(folder, "answer.json")
         if run.status != "ok" and not written.exists():  # its last test may end the process
-            lines = (run.reason or "").splitlines()
-            ours = ("leakbench_explain/", _PASSES.name)
-            reason = "\n".join(line for line in lines if not any(name in line for name in ours))
-            raise NoAnswer(f"{run.status}: {reason}")
+            raise NoAnswer(f"{run.status}: {run.reason}")
         found = throughout(json.loads(written.read_bytes().splitlines()[-1]))
         return msgspec.convert(found, answer, str_keys=True), run
 

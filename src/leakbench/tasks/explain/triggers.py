@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from leakbench.catalog import REPORTED, Case
 from leakbench.measuring.origins import is_users_file
-from leakbench.probes.leakbench_script import sources
-from leakbench.probes.leakbench_script.program import Program, last_name
+from leakbench.probes.leakbench_probe.steps.script import sources
+from leakbench.probes.leakbench_probe.steps.script.program import Program, last_name
 
 
 def is_triggered(case: Case, modules: Collection[str], files: Iterable[str]) -> bool:

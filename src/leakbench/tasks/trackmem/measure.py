@@ -11,15 +11,12 @@ from pathlib import Path
 from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
 from leakbench.measuring.origins import site_folders
-from leakbench.measuring.runtimes.base import PROBES
 from leakbench.measuring.runtimes.python import PYTHON_ENV
 from leakbench.measuring.variables import ALLOCATOR
-from leakbench.measuring.workload import Script, Workload
+from leakbench.measuring.workload import Workload
 from leakbench.processes.supervised import abandoned
 from leakbench.tasks.check.leaks import check_run
 from leakbench.trace import Run
-
-_DRIVER = PROBES / "leakbench_asv_driver.py"
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,15 @@ class Skipped(Exception):
 
 def measure(call: Call, budget: float, max_memory: int, timeout: float) -> Run:
     """Raises Skipped, TimeoutError, or NoAnswer if the benchmark or its teardown failed."""
-    line = _DRIVER.read_text().splitlines().index("        while True:") + 1
-    script = Script(
-        _DRIVER, call.arguments, str(line), settled=True, winds_down=True, contained=False
-    )
     # asv leaves PYTHONPATH out. Settings of the allocator would keep the probe from counting.
     variables = {"PYTHONPATH": "", **call.variables, **PYTHON_ENV, **ALLOCATOR}
-    workload = Workload(_DRIVER, script=script, env=variables, packages=_installed_by_asv(call))
+    workload = Workload(
+        Path(call.arguments[0]),
+        runner="benchmark",
+        runner_args=call.arguments[1:],
+        env=variables,
+        packages=_installed_by_asv(call),
+    )
     cache, deadline = Cache(), time.monotonic() + timeout
     before = abandoned.set(lambda: time.monotonic() > deadline)
     try:

@@ -1,1 +1,0 @@
-"""The passes of `leakbench explain`: workloads that wrap the user's, run by the Python probe."""

@@ -1,0 +1,84 @@
+"""Gives each Python child a thread that reports on it when the harness signals.
+
+Every child imports this, so it imports little. It holds no descriptor, which a child might close.
+"""
+
+from __future__ import annotations
+
+import _thread
+import atexit
+import gc
+import os
+import signal
+import time
+
+from .doubts import failures, notes
+from .doubts.sleep import Sleep
+
+ASK = 63  # SIGRTMAX - 1, sent to that thread alone
+THREAD = "leakbench"  # its name in /proc
+_STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+_importing = _thread.allocate_lock()
+
+
+def watch(child: bool) -> None:
+    """A fork gets its thread from a hook, and a new interpreter from startup/sitecustomize.py."""
+    failures.watch(child)
+    time.sleep = Sleep()  # type: ignore[assignment]
+    folders = os.environ.get("PYTHONPATH", "").split(":")
+    os.environ["PYTHONPATH"] = ":".join(dict.fromkeys(filter(None, [_STARTUP, *folders])))
+    os.register_at_fork(before=_await_imports, after_in_child=lambda: _start(forked=True))
+
+
+def _await_imports() -> None:
+    """A fork would inherit a module's lock, and could then never import that module."""
+    if _importing.acquire(timeout=1):
+        _importing.release()
+
+
+def join() -> None:
+    watch(child=True)
+    atexit.register(notes.Imports().note, last=True)
+    _start(forked=False)
+
+
+def _start(forked: bool) -> None:
+    failures.adopt()
+    if os.environ.get("MALLOC_MMAP_MAX_") != "0":  # the default allocator's pages are the point
+        return
+    inherited = None
+    if forked:
+        from .gauge import malloc
+
+        gc.freeze()  # a collection would copy every page of its parent's objects
+        inherited = malloc.sizes()[0]
+    # The new thread inherits the mask, and so takes none of the program's signals.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, range(1, 32))
+    try:
+        _thread.start_new_thread(_serve, (inherited,))
+    except RuntimeError:  # no more threads; it is then seen by its pages
+        pass
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _serve(inherited: int | None) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [ASK])
+    try:
+        with open("/proc/thread-self/comm", "w") as name:
+            name.write(THREAD)
+    except OSError:
+        return
+    signal.sigwait([ASK])
+    with _importing:
+        from .gauge.process import Gauge
+
+    gauge, frozen = Gauge(inherited), inherited is not None
+    while True:
+        reading = gauge.read()
+        if not frozen:
+            gc.freeze()
+            frozen = True
+        notes.write(f"{os.getpid()}.answer", reading)
+        del reading
+        signal.sigwait([ASK])

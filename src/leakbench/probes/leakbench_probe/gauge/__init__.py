@@ -1,0 +1,1 @@
+"""What a process has in use, read from inside it."""
