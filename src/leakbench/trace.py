@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
 from leakbench.files import replace_own
@@ -89,6 +90,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     substitutions: list[str] = []
     caches: list[BoundedCache] = []
     lost: list[str] = []  # the types of the inputs whose references were lost
+    lost_bytes: int | None = None  # that the last half of the steps gained, and nothing points to
     collectable: int | None = None  # what a collection freed, if the workload had turned it off
     script: Stepping | None = None
     would_change: str | None = None  # what a contained script did to its private copy, in words
@@ -133,13 +135,18 @@ class DamagedTrace(LeakbenchError):
     pass
 
 
+def as_stored(run: Run) -> Run:
+    """Without what means something only on this machine, now."""
+    samples = [replace(one, process=0, of_children=[]) for one in run.samples]
+    return replace(run, files=[], samples=samples)
+
+
 def encode_trace(trace: Trace) -> bytes:
-    header = msgspec.to_builtins(trace)
-    header["run"].pop("files", None)
+    run = as_stored(trace.run)
+    header = msgspec.to_builtins(replace(trace, run=run))
     # The count shows a file that was cut at the end of a line.
-    header["run"]["samples"] = len(trace.run.samples)
-    samples = (msgspec.structs.replace(one, process=0, of_children=[]) for one in trace.run.samples)
-    return msgspec.json.Encoder().encode_lines([header, *samples])
+    header["run"]["samples"] = len(run.samples)
+    return msgspec.json.Encoder().encode_lines([header, *run.samples])
 
 
 def write_trace(path: Path, trace: Trace) -> None:

@@ -115,6 +115,8 @@ def notes(outcome: Outcome) -> Iterator[str]:
             f"Each step adds a reference to its input ({', '.join(outcome.lost)}) that nothing"
             " holds. That takes no memory here, but a program would lose each input it passes."
         )
+    if outcome.lost_bytes:
+        yield "Nothing points to the memory that it gains, so this is no cache that is filling."
     if outcome.grows and outcome.collectable_bytes:
         yield (
             "The workload has turned the garbage collector off. A collection, gc.collect(),"

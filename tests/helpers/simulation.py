@@ -8,11 +8,12 @@ from leakbench.verdict.finding import find
 SAMPLING_SECONDS = 0.002
 
 
-def simulate(heap, step_seconds, budget=30, max_memory=4e9, **fields):
-    """`heap` gives the live bytes after a number of steps. Returns the finding and the run."""
+def simulate(heap, step_seconds, budget=30, max_memory=4e9, lost=0, **fields):
+    """`heap` gives the live bytes after a number of steps; `lost` is a share of what it gains."""
     headroom = Headroom({"memory": max_memory})
     samples, step, clock = [], 0, 0.0
     schedule = AdaptiveSchedule(budget, headroom)
+    schedule.lost_since = lambda then, now: lost * (now.heap - then.heap)
     while True:
         size = round(heap(step))
         samples.append(Sample(step, step * step_seconds, clock, heap=size, rss=size, **fields))

@@ -60,6 +60,16 @@ def test_a_clear_answer_leaves_most_of_the_budget(rate):
     assert simulate(lambda n: rate * n, 1e-6)[1].samples[-1].seconds < 6
 
 
+@pytest.mark.parametrize(
+    ("lost", "fields", "early"),
+    [(1, {}, True), (0.5, {}, False), (0, {}, False), (1, {"collector_off": True}, False)],
+)
+def test_growth_takes_the_whole_budget_unless_it_is_lost(lost, fields, early):
+    finding, run = simulate(lambda n: 1000 * n, 0.001, lost=lost, **fields)
+    assert finding.verdict == "growing"
+    assert run.samples[-1].elapsed < 3 if early else run.samples[-1].elapsed > 29
+
+
 @pytest.mark.parametrize("rate", [1e4, 1e6, 2e7, 4e7])
 def test_a_fast_leak_is_judged_before_the_cap(rate):
     finding, run = simulate(lambda n: rate * n, FAST, max_memory=3e8)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from leakbench.trace import Run
+from leakbench.trace import Run, as_stored
 
 FOLDER = Path(__file__).parents[2] / "tests/traces"
 
@@ -20,6 +20,6 @@ def read_traces(group: str) -> dict[str, Run]:
 def save_traces(group: str, runs: Mapping[str, Run]) -> None:
     """Those of other workloads stay."""
     FOLDER.mkdir(exist_ok=True)
-    kept = {name: msgspec.structs.replace(run, files=[]) for name, run in runs.items()}
+    kept = {name: as_stored(run) for name, run in runs.items()}
     data = msgspec.json.encode(read_traces(group) | kept, order="sorted")
     (FOLDER / f"{group}.json.xz").write_bytes(lzma.compress(data))

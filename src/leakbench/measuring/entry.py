@@ -37,6 +37,7 @@ from leakbench.processes.containment.changes import changes_in
 from leakbench.processes.containment.private_copy import PrivateCopy
 from leakbench.progress import SILENT, Progress
 from leakbench.trace import Doubt, Run, Sample
+from leakbench.verdict.finding import Finding, find
 
 # A pin's lock, an interpreter as the user describes it, or one that is ready.
 Environment = Lock | Interpreter | Path
@@ -52,6 +53,13 @@ _AS_A_CASE = "If it is safe to repeat, set `contained = false` for the script in
 class Measured(NamedTuple):
     run: Run
     gpu: Gpu | None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, in a run of the user's own that had made some steps."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
 
 def measure(
@@ -74,7 +82,7 @@ def measure(
         return failed.measured
     except BuildError as error:
         return Measured(Run(status="unbuildable", reason=str(error)), None)
-    gpu = None
+    gpu, interrupted = None, False
     with ExitStack() as stack:
         try:
             if workload.gpu:
@@ -92,7 +100,9 @@ def measure(
             folders = Folders.made_in(Path(stack.enter_context(temporary)))
             workload = replace(workload, shared=[*workload.shared, folders.notes])
             copy = stack.enter_context(containing.copy_for(workload, cache))
-            run = _run(launch, workload, schedule, limits, gpu, copy, folders, progress)
+            run, interrupted = _run(
+                launch, workload, schedule, limits, gpu, copy, folders, progress
+            )
             run = origins.without_ours(run, workload, cache)
             if workload.gpu and run.status == "ok" and not any(one.gpu for one in run.samples):
                 raise NoHardware(_NOT_ON_GPU)
@@ -105,7 +115,10 @@ def measure(
         except (BuildError, OSError) as error:
             unreachable = isinstance(error, Unreachable)
             run = Run(status="unbuildable", reason=str(error), unreachable=unreachable)
-    return Measured(_masked(run, workload, cache), gpu)
+    run = _masked(run, workload, cache)
+    if interrupted:
+        raise Interrupted(run)
+    return Measured(run, gpu)
 
 
 def _masked(run: Run, workload: Workload, cache: Cache) -> Run:
@@ -194,7 +207,8 @@ def _run(
     copy: PrivateCopy | None,
     folders: Folders,
     progress: Progress,
-) -> Run:
+) -> tuple[Run, bool]:
+    """And whether Ctrl-C ended it."""
     once = workload.once
     max_memory, headroom = limits.max_memory, schedule.headroom
     if once:  # it is ended only where the kernel would soon end it anyway
@@ -203,6 +217,7 @@ def _run(
     samples: list[Sample] = []
     doubts: list[Doubt] = []
     failure = reason = collectable = None
+    interrupted = False
     start, thread_seconds = time.monotonic(), 0.0
     scratch = folders.scratch
     env = workload_variables(launch, workload, scratch)
@@ -221,6 +236,10 @@ def _run(
                 )
         except Stopped as stop:
             failure, reason = stop.status, _reason(stop, session, workload)
+        except KeyboardInterrupt:
+            if not workload.own or len(samples) < 2:
+                raise
+            interrupted, doubts = True, [_cut_short(samples)]
         doubts = [*session.doubts(workload), *doubts]
         if peer := session.stop():
             raise NotContained.talking_to(peer)
@@ -241,7 +260,7 @@ def _run(
         reason = reason.replace(str(scratch), "<scratch>")
     if reason and launch.prefix and not workload.own:
         reason = reason.replace(str(launch.prefix), "<env>")
-    return Run(
+    run = Run(
         status=failure or "ok",
         reason=reason,
         steps=session.steps,
@@ -251,6 +270,7 @@ def _run(
         substitutions=list(launch.substitutions),
         caches=session.caches,
         lost=session.lost,
+        lost_bytes=schedule.lost,
         collectable=collectable,
         script=stepping,
         would_change=changed or None,
@@ -259,6 +279,18 @@ def _run(
         files=sorted({str(one.file) for one in modules}),
         samples=samples,
     )
+    return run, interrupted
+
+
+def _cut_short(samples: list[Sample]) -> Doubt:
+    so_far = _so_far(find(Run(status="ok", samples=samples)))
+    return Doubt("short", f"it was interrupted at step {samples[-1].step:,}{so_far}")
+
+
+def _so_far(found: Finding | None) -> str:
+    if found is None or found.verdict == "inconclusive":
+        return ""
+    return ", growing so far" if found.verdict == "growing" else ", with no growth so far"
 
 
 def _reason(stop: Stopped, session: Session, workload: Workload) -> str:
@@ -279,6 +311,7 @@ def _lead(
     """Gives the run's `thread_seconds` and `collectable`."""
     session.wait_ready(limits.setup, progress)
     in_setup, collectable = session.thread_seconds, None
+    schedule.lost_since = session.lost_since
     _drive(session, schedule, limits, samples, progress)
     thread_seconds = round(max(0, session.thread_seconds - in_setup), 2)
     if samples[-1].collector_off:
@@ -316,4 +349,4 @@ def _drive(
         grace = limits.grace + 2 * sampling
         samples.append(session.advance(steps, left, grace, overdue, schedule.request))
         sampling = max(0, time.monotonic() - start - samples[-1].seconds + samples[-2].seconds)
-        progress.detail(f"step {session.steps:,}")
+        progress.detail(f"step {session.steps:,}{_so_far(schedule.so_far)}")

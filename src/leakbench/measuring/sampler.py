@@ -43,8 +43,8 @@ class Sampler:
         """A `contained` process has a /dev/shm of its own."""
         self._pid, self._tree, self._count_mappings, self._gpu = pid, tree, count_mappings, gpu
         self._shm_folder = b"/proc/%d/root" % pid * contained + procfs.SHARED_FOLDER
-        self._shm = SharedGauge(partial(_shm_used, self._shm_folder), self._paused)
-        self._card = SharedGauge(gpu.gained, self._paused) if gpu else None
+        self._shm = SharedGauge(partial(_shm_used, self._shm_folder), self.paused)
+        self._card = SharedGauge(gpu.gained, self.paused) if gpu else None
         self._sees_cards = sees_cards
         self._shm_at_start: int | None = None
         self.children = children
@@ -151,7 +151,7 @@ class Sampler:
         return replace(sample, device=gained)
 
     @contextmanager
-    def _paused(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         def send(number: int) -> None:
             for pid in self._tree():
                 with suppress(OSError):

@@ -2,9 +2,10 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from leakbench.measuring.headroom import Headroom
+from leakbench.measuring.lost_memory import BYTES_A_SECOND
 from leakbench.probes.leakbench_probe.messages import Request
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import Finding, find, judged_samples
@@ -17,6 +18,9 @@ _LEVEL_AFTER = (20_000, 1 / 6)
 # A cache that is filling looks like a leak, so growth is followed to the end of the budget, unless
 # the steps have filled any cache of a million entries.
 _GROWING_AFTER = (1_300_000, 1 / 6)
+# Or unless nothing points to this share of it. The search for pointers may take as much of the
+# budget as has gone before it, and is made again once the steps have grown by this factor.
+_LOST, _FIRST_LOOK, _BETWEEN_SEARCHES = 0.8, 1 / 15, 4
 # The share of the budget spent watching a library's timer. The user's own gets all of it.
 _WATCH_TIMERS = 1 / 2
 # Until this share of the budget, the probe listens for steps that read the clock.
@@ -37,6 +41,10 @@ class Schedule(ABC):
     open_ended = False
     headroom: Headroom | None = None
     request: Request = ""  # for the probe, with the next batch
+    so_far: Finding | None = None  # without the run's doubts
+    # The run's own way to count the bytes that were lost between two samples; and what it found.
+    lost_since: Callable[[Sample, Sample], int] | None = None
+    lost: int | None = None
 
     @abstractmethod
     def next(self, samples: Sequence[Sample]) -> int:
@@ -64,7 +72,8 @@ class AdaptiveSchedule(Schedule):
         self._jitter = random.Random(0)
         self._sampling = 0.002  # seconds, as a moving average
         self._spent = 0.0  # the share of the budget, since the first step
-        self._next_look = 0.0
+        self._next_look = self._next_search = 0.0
+        self._may_be_level = False
 
     def next(self, samples: Sequence[Sample]) -> int:
         before, last = samples[-2:]
@@ -75,32 +84,48 @@ class AdaptiveSchedule(Schedule):
         self.request = "trim" if _TRIM_FROM <= used <= _TRIM_UNTIL else ""
         if self._spent < _LISTEN_UNTIL:
             self.request = self.request or "clock"
-        if self._enough(judged_samples(samples)):
+        if self._enough(samples):
             return 0
         return self._stride(
             judged_samples(samples)[-1].step, in_steps / max(1, last.step - before.step)
         )
 
-    def _enough(self, samples: Sequence[Sample]) -> bool:
+    def _enough(self, whole: Sequence[Sample]) -> bool:
+        samples = judged_samples(whole)
         last = samples[-1]
         if self.headroom.disk_is_full:
             return True
         if self.headroom.running_out and (found := _find(samples)) and found.verdict == "growing":
             return True
-        if last.step < self._next_look or not self._past(_LEVEL_AFTER, last):
+        if not self._may_be_level and self._past(_LEVEL_AFTER, last):
+            self._may_be_level, self._next_look = True, 0
+        if last.step < self._next_look or self._spent < _FIRST_LOOK:
             return False
         self._next_look = last.step * _BETWEEN_LOOKS
-        found = _find(samples)
+        found = self.so_far = _find(samples)
         if not found or not found.growth.firm:
             return False
         if found.verdict != "growing":
             watch = 1 if last.background or last.pending else _WATCH_TIMERS * last.timers
-            agreeing: tuple[str, ...] = ("flat", "plateau") if self._spent >= watch else ()
-        else:  # no cache explains references that nothing holds
-            past = found.resource == "references" or self._past(_GROWING_AFTER, last)
-            agreeing = ("growing",) if past else ()
-        then = agreeing and _find([one for one in samples if one.step <= _HELD_SINCE * last.step])
-        return isinstance(then, Finding) and then.verdict in agreeing
+            enough = self._past(_LEVEL_AFTER, last) and self._spent >= watch
+            return enough and _stood(samples, "flat", "plateau")
+        # No cache explains references that nothing holds.
+        past = self._past(_LEVEL_AFTER if found.resource == "references" else _GROWING_AFTER, last)
+        return _stood(samples, "growing") and (past or self._is_lost(found, whole))
+
+    def _is_lost(self, found: Finding, samples: Sequence[Sample]) -> bool:
+        last = samples[-1]
+        # Cycles that wait for the program's own collection look lost.
+        if found.channel not in ("memory", "heap") or last.collector_off or not self.lost_since:
+            return False
+        affordable = max(last.rss, last.heap) <= BYTES_A_SECOND * last.elapsed
+        if last.step < self._next_search or not affordable:
+            return False
+        self._next_search = last.step * _BETWEEN_SEARCHES
+        half = next(one for one in samples if one.step >= last.step / 2)
+        if (lost := self.lost_since(half, last)) >= _LOST * (last.live - half.live) > 0:
+            self.lost = lost
+        return self.lost is not None
 
     def _past(self, horizon: tuple[int, float], last: Sample) -> bool:
         return last.step >= horizon[0] and self._spent >= horizon[1]
@@ -112,6 +137,11 @@ class AdaptiveSchedule(Schedule):
         stride = min(max(affordable, done * _SHORTEST_STRIDE), longest, self.headroom.safe_steps)
         # Uneven strides, or a workload's own period could pass for a slow rise.
         return max(1, round(stride * self._jitter.uniform(0.6, 1.4)))
+
+
+def _stood(samples: Sequence[Sample], *verdicts: str) -> bool:
+    then = _find([one for one in samples if one.step <= _HELD_SINCE * samples[-1].step])
+    return then is not None and then.verdict in verdicts
 
 
 def _find(samples: Sequence[Sample]) -> Finding | None:

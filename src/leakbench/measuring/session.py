@@ -17,6 +17,7 @@ from leakbench.environments.interpreter import FREE_THREADED
 from leakbench.measuring.children import Children
 from leakbench.measuring.gpu import VISIBLE, Gpu, hides_all
 from leakbench.measuring.headroom import Headroom, Supply
+from leakbench.measuring.lost_memory import lost_bytes
 from leakbench.measuring.notes import INTACT, Notes
 from leakbench.measuring.runtimes.base import PROBES, Launch
 from leakbench.measuring.sampler import Sampler
@@ -111,6 +112,7 @@ class Session:
         self._next_poll = 0.0
         self._started: float | None = None
         self._peak = self._closed_files = 0
+        self._arenas: dict[int, int] = {}  # by step
         self.steps = 0
         self.caches: list[BoundedCache] = []
         self.lost: list[str] = []
@@ -152,6 +154,7 @@ class Session:
         self._started = self._started or time.monotonic()
         elapsed = round(time.monotonic() - self._started, 4)
         sample = self._sampler.sample(message, elapsed)
+        self._arenas[sample.step] = message.arena
         self.caches, self.lost = message.caches or self.caches, message.lost
         self.script, self._doubts = message.script, message.doubts
         if self.notes.take(sample, [*message.waits, *self._sampler.children.waits]):
@@ -173,6 +176,11 @@ class Session:
                 },
             )
         return sample
+
+    def lost_since(self, then: Sample, now: Sample) -> int:
+        """The bytes that it has gained and that nothing points to, if those are nearly all."""
+        with self._sampler.paused():
+            return lost_bytes(self._process.pid, self._arenas[then.step], now.heap)
 
     def doubts(self, workload: Workload) -> list[Doubt]:
         """As of the last sample. The workload must not have been stopped yet."""

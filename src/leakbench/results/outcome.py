@@ -40,6 +40,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     gained_bytes: int | None = None
     caches: list[BoundedCache] = []
     lost: list[str] = []
+    lost_bytes: int | None = None
     script: Stepping | None = None
     would_change: str | None = None
 
@@ -99,4 +100,5 @@ def outcome_of(run: Run, finding: Finding | None = None) -> Outcome:
         gained_bytes=last.live - run.samples[0].live,
         caches=sorted(run.caches, key=lambda cache: -cache.bytes),
         lost=run.lost if finding.resource == "references" else [],
+        lost_bytes=run.lost_bytes,
     )

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from leakbench.cli import options, workload_options
+from leakbench.errors import EXIT_INTERRUPTED
 
 _EXAMPLES = """\b
 Examples:
@@ -55,18 +56,24 @@ def command(
     from msgspec.structs import asdict
 
     from leakbench.environments.interpreter import Interpreter
+    from leakbench.measuring.entry import Interrupted
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.check import check_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
+    from leakbench.results.outcome import outcome_of
     from leakbench.tasks.check.imports import missing_module
-    from leakbench.tasks.check.leaks import check
+    from leakbench.tasks.check.leaks import Checked, check
 
     options.require_one_format(as_json, markdown)
     workload = workload_of(file, line, arguments, same_python=python is None, in_place=in_place)
-    with console.Activity().shown() as activity, activity.task(file.name) as progress:
-        interpreter = Interpreter(python, requirements, as_of)
-        checked = check(workload, interpreter, budget, max_memory, default_allocator, progress)
+    interrupted = False
+    try:
+        with console.Activity().shown() as activity, activity.task(file.name) as progress:
+            interpreter = Interpreter(python, requirements, as_of)
+            checked = check(workload, interpreter, budget, max_memory, default_allocator, progress)
+    except Interrupted as stop:
+        interrupted, checked = True, Checked(stop.run, outcome_of(stop.run), None)
     outcome = checked.outcome
     if as_json:
         console.print_json(asdict(outcome) | {"default_allocator": checked.default_allocator})
@@ -74,6 +81,9 @@ def command(
         console.print_text(check_comment(checked, options.command_line()))
     else:
         print_check(file, checked, budget)
+    if interrupted:
+        console.err.print("Interrupted. That is the verdict so far.")
+        return EXIT_INTERRUPTED
     if outcome.reason:
         console.err.print(f"error: {outcome.status}: {outcome.reason}", soft_wrap=True)
         if module := missing_module(outcome.reason):

@@ -157,6 +157,14 @@ def in_use(pid: int, regions: list[Region], *, whole: bool = True) -> int | None
     return (_total(wanted, b"Rss", b"Swap") or 0) if entries else None
 
 
+def touched(pid: int, region: Region) -> list[Region]:
+    """Its runs of pages that are resident or swapped. Raises OSError where /proc does not tell."""
+    with open(f"/proc/{pid}/pagemap", "rb", 0) as pagemap:
+        pages = os.pread(pagemap.fileno(), region.size // PAGE * 8, region.start // PAGE * 8)
+    runs = re.finditer(b"[^%b]+" % re.escape(_ABSENT), pages[7::8])
+    return [Region(region.start + PAGE * r.start(), region.start + PAGE * r.end()) for r in runs]
+
+
 def threads(pids: Iterable[int]) -> list[tuple[int, str]]:
     return [(pid, thread) for pid in pids for thread in listed(pid, "task")]
 

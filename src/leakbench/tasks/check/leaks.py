@@ -1,6 +1,5 @@
 """Runs a workload for as long as its verdict needs."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -8,7 +7,7 @@ import msgspec
 from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NotContained
-from leakbench.measuring.entry import Environment, TrialFailed, measure, with_its_loop
+from leakbench.measuring.entry import Environment, Interrupted, TrialFailed, measure, with_its_loop
 from leakbench.measuring.headroom import Headroom, machine_limits
 from leakbench.measuring.origins import names_in
 from leakbench.measuring.schedules import AdaptiveSchedule, FixedSchedule
@@ -50,9 +49,14 @@ def check(
         default_allocator = outcome.grows is False and threads_allocate(run)
     if default_allocator and run.status == "ok":
         limits = _limits(budget / 3, max_memory)
-        with suppress(NotContained):  # only a longer run came to a server, and was stopped in time
-            stepped = workload.stepped_as(run)
-            comparison = compare(interpreter, stepped, run, limits, cache, progress)
+        try:
+            comparison = compare(
+                interpreter, workload.stepped_as(run), run, limits, cache, progress
+            )
+        except NotContained:  # only a longer run came to a server, and was stopped in time
+            pass
+        except KeyboardInterrupt:
+            raise Interrupted(run) from None
     return Checked(run, outcome, comparison)
 
 
