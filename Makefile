@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Under PYTHONDONTWRITEBYTECODE, every command would compile each edited module again.
 COMPILE := $(BIN)/python -m compileall -q src
+PYTEST := $(BIN)/pytest --dist loadfile
 
-.PHONY: demo install test lint
+.PHONY: demo install quick test lint
 
 # One reported leak, either side of its fix, then the dashboard.
 demo: install
@@ -13,9 +14,14 @@ demo: install
 install: .venv/.installed
 	$(COMPILE)
 
+quick: .venv/.installed-dev
+	$(COMPILE)
+	$(PYTEST) --quick -n 2
+
+# More workers than a small machine has cores, as many tests wait.
 test: .venv/.installed-dev
 	$(COMPILE)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST) -n 4 --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -9,6 +9,8 @@ from desk import Desk
 from resolving import get, index, waits  # noqa: F401
 from support import Project
 
+pytest_plugins = ["selection"]
+
 # No test may reach for Julia's package server.
 os.environ["JULIA_PKG_OFFLINE"] = "true"
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.

@@ -15,6 +15,8 @@ from support import ROOT, Project, said, wait_for
 from leakbench.catalog import Catalog
 from leakbench.results.asv_export import benchmarks_of
 
+pytestmark = pytest.mark.network("builds the toy's pins")
+
 GATE = ("--bench", "track_reproduced")
 
 
@@ -134,6 +136,7 @@ def test_compare_shows_no_stale_value(project):
     assert re.search(r"\| 1\s+\| n/a\s.*track_reproduced", table)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
@@ -203,12 +206,14 @@ def test_the_gate_without_bench_ignores_a_figure_that_varies(project):
     project.asv("continuous", "--bench=peakmem.*reported", "toy@2.6.0", "toy@2.6.1", code=1)
 
 
+@pytest.mark.quick
 def test_the_plugin_in_another_suite_names_what_to_do(project):
     config = project.folder / "asv.conf.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"dvcs": "git", "repo": "."}))
     assert "leakbench init ." in said(project.asv("run", code=2))
 
 
+@pytest.mark.quick
 def test_each_featured_report_has_a_module_that_is_true_to_its_case():
     for case in (case for case in Catalog([ROOT / "cases"]).cases() if case.spec.featured):
         text = (ROOT / f"benchmarks/{case.asv_name}.py").read_text()
@@ -218,6 +223,7 @@ def test_each_featured_report_has_a_module_that_is_true_to_its_case():
         assert named <= {one.figure for one in benchmarks_of(case)}
 
 
+@pytest.mark.quick
 def test_git_keeps_every_machines_results(tmp_path):
     shutil.copy(ROOT / ".gitignore", tmp_path)
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)

@@ -46,6 +46,7 @@ def hosted(clone):
     return clone.git("-C", "../origin", "ls-tree", "-r", "--name-only", PAGES).split()
 
 
+@pytest.mark.quick
 def test_it_hosts_the_dashboard_and_keeps_the_domain_and_html(project, clone):
     push_pages(clone, "CNAME")
     (project.folder / "html").mkdir()
@@ -59,12 +60,14 @@ def test_it_hosts_the_dashboard_and_keeps_the_domain_and_html(project, clone):
     assert clone.git("ls-files") == "CNAME"
 
 
+@pytest.mark.quick
 def test_it_refuses_a_branch_with_other_pages(project, clone):
     push_pages(clone, "index.html")
     assert "holds index.html" in said(project.asv("gh-pages", "--rewrite", code=2))
     assert hosted(clone) == ["index.html"]
 
 
+@pytest.mark.network("fetches actionlint, and builds a pin")
 def test_the_workflow_measures_stores_and_publishes(project, clone):
     top = project.folder.parent
     init = ("init", "../nightly", "--case=toy@2.7.0", "--workflow")

@@ -3,8 +3,11 @@
 import json
 import re
 
+import pytest
 from planted import plant, published
 from support import said
+
+pytestmark = pytest.mark.network("builds the toy's pins")
 
 MINE = """
 import importlib.util

@@ -9,6 +9,8 @@ from library import CLEAN, CRASHING, LEAKY, Library
 from planted import add_variant, feed_of, text_of
 from support import ROOT, said
 
+pytestmark = pytest.mark.network("builds the toy's pins")
+
 GATE = ("--bench", "track_reproduced")
 
 
@@ -27,6 +29,7 @@ def shown(project, case="toy-commits"):
     return project.json("show", case)["cases"][0]
 
 
+@pytest.mark.quick
 def test_init_writes_the_files_of_this_checkout(project):
     project.leakbench("init", "empty")
     config = json.loads((project.folder / "empty/asv.conf.json").read_text())
@@ -35,6 +38,7 @@ def test_init_writes_the_files_of_this_checkout(project):
         assert (project.folder / "empty" / name).read_text() == (ROOT / name).read_text()
 
 
+@pytest.mark.quick
 def test_init_leaves_another_asv_project_alone(project, library):
     (project.folder / "asv.conf.json").write_text('{"repo": "."}')
     refusal = project.leakbench("init", ".", "--case", "toy", "--repo", "library", code=2)
@@ -42,6 +46,7 @@ def test_init_leaves_another_asv_project_alone(project, library):
     assert (project.folder / "asv.conf.json").read_text() == '{"repo": "."}'
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -1,6 +1,7 @@
 """What every committed case must have, as far as a program can tell."""
 
 import datetime
+import functools
 import re
 
 import pytest
@@ -21,6 +22,7 @@ PYTHON_CASES = [
 ]
 
 
+@functools.cache
 def reference(name):
     return account_of(CATALOG.case(name), STORE, "reference")
 
@@ -61,6 +63,7 @@ def test_an_explanation_is_stored(name):
     assert any(load_explanation(STORE, "reference", pin) for pin in CATALOG.case(name).pins)
 
 
+@pytest.mark.network("lists each package's releases")
 @pytest.mark.parametrize("name", PYTHON_CASES)
 def test_no_release_is_left_out_at_a_change_or_at_the_end(name):
     """Unless the README names it, and so says why. Releases after the measurement do not count."""

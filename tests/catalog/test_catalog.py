@@ -4,6 +4,8 @@ from leakbench.catalog import Case
 from leakbench.errors import LeakbenchError
 from leakbench.verdict.ranges import affected_ranges
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),

@@ -1,5 +1,6 @@
 """The committed cases and their reference results."""
 
+import functools
 import json
 import re
 
@@ -15,6 +16,7 @@ CATALOG = Catalog([ROOT / "cases"])
 RESULTS = ROOT / "results"
 
 
+@functools.cache
 def reference(name):
     return account_of(CATALOG.case(name), Store([RESULTS]), "reference")
 

@@ -8,6 +8,8 @@ from support import BIN
 
 from leakbench.inputs import MAX_NESTING, check_nesting
 
+pytestmark = pytest.mark.quick
+
 TOML_FAULTS = {
     "arrays": "deep = " + "[" * 1000 + "]" * 1000,
     "tables": "deep = " + "{a = " * 1000 + "1" + "}" * 1000,
@@ -92,6 +94,7 @@ def test_a_fault_in_leakbench_is_not_taken_for_a_leak(project, command):
     assert process.returncode == 70
 
 
+@pytest.mark.slow("judges every bundled case")
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_a_closed_pipe_is_not_taken_for_a_leak(options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

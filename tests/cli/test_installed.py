@@ -8,6 +8,8 @@ import sys
 import pytest
 from support import BIN, ROOT, TOY
 
+pytestmark = pytest.mark.network("installs the wheel's dependencies, and TensorFlow")
+
 CASE = "tfa-cutout-xla"
 
 
@@ -56,7 +58,10 @@ def test_the_commands_for_a_users_own_code(installed):
     (installed.folder / "leak.py").write_text(
         "def setup():\n    return []\ndef step(kept):\n    kept.append(bytearray(100_000))\n"
     )
-    assert "growing" in installed("leakbench", "check", "leak.py", code=1).lower()
+    assert (
+        "growing"
+        in installed("leakbench", "check", "leak.py", "--max-memory=200MB", code=1).lower()
+    )
     assert "bytearray" in installed("leakbench", "explain", "leak.py", "--budget", "1")
     (installed.folder / "requirements.txt").write_text("pytorch-forecasting==0.9.1\n")
     assert "timeseries-lru-cache" in installed("leakbench", "audit", "requirements.txt", code=1)

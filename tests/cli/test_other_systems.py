@@ -17,6 +17,8 @@ from leakbench.measuring.variables import workload_variables
 from leakbench.measuring.workload import Workload
 from leakbench.reporters.site import folder
 
+pytestmark = pytest.mark.quick
+
 CASE = "pandas-to-json-values"
 WINDOWS = """
 import asyncio, os, platform, shutil, signal, subprocess, sys, tempfile
@@ -35,6 +37,7 @@ def acting(project, code):
     project.env["PYTHONPATH"] = str(project.folder)
 
 
+@pytest.mark.slow("three commands in a new Python")
 def test_results_are_read_and_published_on_windows(project):
     acting(project, WINDOWS)
     project.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -15,6 +15,7 @@ BENCHMARKS = {
 MACHINE = {"arch": "x86_64", "machine": "tester", "os": "Linux 6.8", "ram": "16GB", "version": 1}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -36,6 +37,7 @@ def test_run_refuses_a_file_of_the_users_by_name_before_it_measures(project, nam
     assert path.read_text() == text
 
 
+@pytest.mark.quick
 def test_so_do_asv_and_explain(project):
     paths = [
         project.results / n for n in ("benchmarks.json", "tester/explanations/toy/2.7.0.jsonl")
@@ -57,6 +59,7 @@ def test_its_own_files_are_replaced_though_they_were_cut_short(project):
     assert len(paths) == 4 and all(path.read_text().endswith("}\n") for path in paths)
 
 
+@pytest.mark.quick
 def test_init_keeps_settings_that_were_edited(project, tmp_path):
     Library(tmp_path / "library")
     init = ("init", "gate", "--case=toy", f"--repo={tmp_path / 'library'}")

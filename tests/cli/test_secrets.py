@@ -136,6 +136,7 @@ class TestCommands:
         assert "MADEUP" not in ran.stdout + ran.stderr
         assert str(desk.top) not in ran.stdout + ran.stderr and "acme" not in ran.stdout
 
+    @pytest.mark.quick
     def test_a_refusal_that_quotes_one(self, desk):
         desk.write({"c.py": CRASH})
         for option in ("--with=a b https://u:MADEUP@host/x", "--budget=https://host?key=MADEUP"):
@@ -170,6 +171,7 @@ class TestCommands:
         for path in [*case.rglob("*.*"), *project.results.rglob("*.json*")]:
             assert "MADEUP" not in path.read_text() and "acme" not in path.read_text(), path
 
+    @pytest.mark.quick
     def test_the_settings_for_commits(self, project, tmp_path):
         Library(tmp_path / "library")
         address = "https://ada:MADEUP1@host.invalid/library"
@@ -185,6 +187,7 @@ class TestCommands:
         assert tomllib.loads(stored)["repo"] == "https://host.invalid/library"
         assert "LEAKBENCH_SECRET_API_KEY" in ran.stdout
 
+    @pytest.mark.quick
     @pytest.mark.parametrize("repository", [True, False])
     def test_private_files_stay_out_of_a_case(self, desk, repository):
         private = ["app/.env", "app/.git/config", "app/local.yaml", "settings.json", "token.json"]

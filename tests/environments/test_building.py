@@ -31,6 +31,8 @@ from leakbench.environments.source_tree import find_project
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import SILENT
 
+pytestmark = pytest.mark.network("fetches compilers and interpreters")
+
 TOY_LOCK = read_lock(TOY / "locks/2.7.0.toml")
 WORKLOAD = "import gadget\ndef setup(): pass\ndef step(_): gadget.work()\n"
 
@@ -99,6 +101,7 @@ def test_an_archive_that_is_not_the_listed_one_or_leaves_its_folder_is_refused(i
             pass
 
 
+@pytest.mark.quick
 def test_only_a_release_with_no_wheel_for_any_python_3_is_built_unasked(index):
     for version, tag in enumerate(["cp39-cp39-win_amd64", "cp37-cp37m-manylinux1_x86_64"]):
         index.publish("a", str(version), "2020-01-01", tag=tag)
@@ -222,6 +225,7 @@ def test_a_build_that_disagrees_with_the_released_wheel_is_named(project):
     assert "wider" not in said
 
 
+@pytest.mark.quick
 def test_commits_toml_keeps_the_settings_over_those_of_the_pin(project):
     Library(project.folder / "library")
     project.edit(
@@ -237,6 +241,7 @@ def test_commits_toml_keeps_the_settings_over_those_of_the_pin(project):
         read_lock(project.case / "locks/2.7.0.toml")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -260,6 +265,7 @@ def tree(folder, files):
     return folder
 
 
+@pytest.mark.quick
 def test_the_project_is_found_by_its_name_or_as_the_only_one(tmp_path):
     tree(tmp_path, {"pyproject.toml": "[tool.ruff]", "py/setup.py": "setup(name='My_Lib')"})
     tree(tmp_path, {"examples/a/setup.py": "setup()"})
@@ -273,6 +279,7 @@ def test_the_project_is_found_by_its_name_or_as_the_only_one(tmp_path):
         find_project(tmp_path, "examples", None)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("files", "added", "translated"),
     [

@@ -17,6 +17,8 @@ from leakbench.environments.maven_settings import settings_for
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 
+pytestmark = pytest.mark.network("fetches a JVM and Maven")
+
 LOCK = ROOT / "cases/tensorflow-scala-tensors/locks/0.1.1.toml"
 
 

@@ -70,6 +70,7 @@ def install(tmp_path):
 NAMED = '[[index]]\nname = "my-mirror"\nurl = "{url}"\n'
 
 
+@pytest.mark.slow("an install for each setting")
 @pytest.mark.parametrize(
     "settings",
     [

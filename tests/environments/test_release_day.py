@@ -19,6 +19,8 @@ from leakbench.environments.retrying import Passing
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import SILENT
 
+pytestmark = pytest.mark.slow("each test calls uv up to fifty times")
+
 THEN = {"top": "1.0", "base": "1.0"}
 OTHER_PYTHON = "cp37-cp37m-manylinux1_x86_64"
 
@@ -44,6 +46,7 @@ def test_a_listing_is_asked_for_again(index, get, monkeypatch, fault):
     assert get("top==1.0")[:2] == (THEN, "")
 
 
+@pytest.mark.quick
 def test_retry_after_is_honoured_within_a_bound(index, waits, monkeypatch):
     monkeypatch.delenv("UV_HTTP_RETRIES")
     index.faults["top"], index.retry_after = iter([429, 503]), "17"
@@ -104,6 +107,7 @@ def test_a_release_that_the_listing_lacks_is_not_left_to_todays_packages(index, 
         get("top==1.0")
 
 
+@pytest.mark.quick
 def test_a_local_version_a_marker_and_a_wheel_file_keep_the_day(index, get, tmp_path):
     index.publish("cpu", "1.0+cpu", "2021-01-01", needs=["base"])
     (wheel := tmp_path / "mine-1-py3-none-any.whl").write_bytes(wheel_of("mine", "1"))

@@ -27,7 +27,7 @@ def unconfigured(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("as_html", [False, True])
-def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypatch, as_html):
+def test_releases_sort_by_version_and_know_their_pythons(unconfigured, monkeypatch, waits, as_html):
     index = PackageIndex(as_html=as_html)
     index.publish("a", "1.10", "2023-01-01", python=">=3.9.2,<3.11")
     index.publish("a", "1.9", "2022-01-01", tag="cp39-cp39-manylinux2014_x86_64")
@@ -135,6 +135,7 @@ def test_a_release_without_a_fitting_wheel_says_so(pythons, words):
         plan("a", "1", pythons, Request(), python="3.12")
 
 
+@pytest.mark.slow("four installs")
 def test_with_resolves_as_of_the_release_that_it_names(tmp_path, monkeypatch):
     index = PackageIndex()
     index.publish("base", "1.0", "2020-01-01", code="print(1)")

@@ -5,6 +5,7 @@ import os
 import subprocess
 import textwrap
 
+import preloaded
 from support import BIN
 
 # asv's virtualenv type, with asv_runner as its only package.
@@ -81,17 +82,9 @@ class Suite:
 
     def run(self, command, code=0):
         program, *arguments = command.split()
-        done = subprocess.run(
-            [BIN / program, *arguments],
-            cwd=self.folder,
-            env=self.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=900,
-        )
-        assert done.returncode == code, done.stdout
-        return done.stdout
+        done = preloaded.run([BIN / program, *arguments], self.folder, self.env)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout + done.stderr
 
     def stored(self, tag):
         """asv's row for each benchmark; the values come first."""

@@ -53,7 +53,8 @@ class Desk:
 
     def check(self, script, *arguments, code=0, **env):
         self.write({"script.py": script})
-        ran = self.run("check", "script.py", "--budget=2", "--json", *arguments, code=code, **env)
+        options = ("--budget=2", "--max-memory=400MB", "--json", *arguments)
+        ran = self.run("check", "script.py", *options, code=code, **env)
         return json.loads(ran.stdout)
 
 

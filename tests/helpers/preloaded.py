@@ -46,7 +46,7 @@ def run(argv, cwd, env, timeout=900):
 
 
 def _read_at_start(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    return {name: env[name] for name in env if name.startswith(_READ_AT_START) and env[name]}
 
 
 _ENV = dict(os.environ)

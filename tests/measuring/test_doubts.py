@@ -18,6 +18,8 @@ from leakbench.measuring.workload import Limits
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.check.leaks import check_run
 
+pytestmark = pytest.mark.slow("most tests run the probe")
+
 PYTHON = Path(sys.executable)
 
 
@@ -55,6 +57,7 @@ def test_work_that_failed_is_shown_and_is_not_clean(tmp_path, source):
     )
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("command", "words"), [("exit 4", "with exit code 4"), ("kill -SEGV $$", "of SIGSEGV")]
 )
@@ -115,6 +118,7 @@ def test_no_edit_removes_a_leak(tmp_path, source):
     assert judged(tmp_path, source, steps=1000).grows
 
 
+@pytest.mark.quick
 def test_nor_does_it_hold_a_thread_that_sleeps_and_starts_itself_again(tmp_path):
     source = """
         def later():
@@ -184,6 +188,7 @@ def test_markdown_that_looks_like_python_is_not_skipped_in_silence(tmp_path, blo
     assert [one.text.split(" looks")[0] for one in doubts] == [f"line {line}"] * bool(line)
 
 
+@pytest.mark.quick
 def test_if_it_is_the_only_code_the_line_is_named(tmp_path):
     with pytest.raises(LeakbenchError, match=r"line 3 .* syntax error"):
         written(tmp_path, f"```\n{LOOP.format('<data>')}```", "issue.md")
@@ -202,6 +207,7 @@ def test_steps_that_read_the_clock_are_noticed(tmp_path, source, pending):
     assert checked(tmp_path, source, budget=1).samples[-1].pending is pending
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("seconds", "fields"), [(1e-6, {"pending": True}), (1e-6, {"background": True}), (0.002, {})]
 )
@@ -209,6 +215,7 @@ def test_they_get_the_whole_budget_as_threads_and_few_passes_do(seconds, fields)
     assert simulate(lambda n: 0, seconds, **fields)[1].samples[-1].elapsed > 28
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("at", "size"), [(1, 1.6e9), (1, 2.5e9), (40, 1.6e9)])
 def test_one_heavy_load_does_not_end_the_look_at_a_cache(at, size):
     finding, _ = simulate(lambda n: size * (n >= at) + 5000 * min(n, 300), 0.001)
@@ -235,6 +242,7 @@ def served(keep, *options):
         """
 
 
+@pytest.mark.quick
 def test_a_child_is_counted_by_its_live_bytes(tmp_path):
     assert judged(tmp_path, served(1)).growth_per_step == pytest.approx(10_000, rel=0.05)
     assert judged(tmp_path, served(0)).grows is False

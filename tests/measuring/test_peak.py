@@ -14,11 +14,20 @@ from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.processes.supervised import run_tool
 
+pytestmark = pytest.mark.network("builds a pin in an empty cache")
 
-def test_a_first_import_compiles_nothing(tmp_path):
+LOCK = read_lock(ROOT / "cases/msgpack-unpacker-py312/locks/1.0.8.toml")
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """Its files are linked to no other run's. The test of a first import must come first."""
+    return Cache(tmp_path_factory.mktemp("cache"))
+
+
+def test_a_first_import_compiles_nothing(cache):
     """If it did, the first run's peak would be a sixth above the second's."""
-    lock = read_lock(ROOT / "cases/msgpack-unpacker-py312/locks/1.0.8.toml")
-    with environment(lock, Cache(tmp_path)) as prefix:
+    with environment(LOCK, cache) as prefix:
 
         def compiled():
             return {path: path.stat().st_ino for path in prefix.rglob("*.pyc")}
@@ -28,13 +37,12 @@ def test_a_first_import_compiles_nothing(tmp_path):
         assert compiled() == before
 
 
-def test_the_peak_is_the_same_after_the_libraries_have_left_the_page_cache(tmp_path):
-    lock = read_lock(ROOT / "cases/msgpack-unpacker-py312/locks/1.0.8.toml")
-    cache, file = Cache(tmp_path / "cache"), tmp_path / "workload.py"
+def test_the_peak_is_the_same_after_the_libraries_have_left_the_page_cache(cache, tmp_path):
+    file = tmp_path / "workload.py"
     file.write_text("import sqlite3, ssl\ndef setup(): pass\ndef step(state): pass\n")
 
     def peak():
-        return measure(lock, Workload(file), FixedSchedule(16), Limits(30, 10**9), cache).run.peak
+        return measure(LOCK, Workload(file), FixedSchedule(16), Limits(30, 10**9), cache).run.peak
 
     first = peak()
     for path in filter(Path.is_file, [*cache.root.rglob("*.so*"), *cache.root.rglob("python3*")]):

@@ -15,6 +15,8 @@ from leakbench.environments.runtime_locks import scala_request
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 
+pytestmark = pytest.mark.network("fetches a JVM and jars")
+
 CASE = "tensorflow-scala-tensors"
 LOCK = read_lock(ROOT / "cases" / CASE / "locks/0.1.1.toml")
 JUNIT, HAMCREST = (
@@ -106,6 +108,7 @@ def test_pin_locks_another_version_as_the_committed_lock_has_it(project):
     assert not (locks / "0.0.404.toml").exists()
 
 
+@pytest.mark.quick
 def test_another_compiler_brings_its_libraries_and_its_suffix():
     extra = ["org.scala-lang:scala-compiler:2.12.18", "conda:openjdk=11"]
     request = scala_request("org.platanios:tensorflow", "0.4.1", extra, LOCK)

@@ -18,6 +18,8 @@ from leakbench.probes.leakbench_probe.steps.script import sources
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.check.leaks import check_run
 
+pytestmark = pytest.mark.slow("most tests run the probe three times")
+
 IMPORTS = "import lib, resource, sys, threading, time"
 
 
@@ -100,12 +102,14 @@ def test_a_long_generator_is_judged_by_the_passes_that_it_has(folder):
     assert (outcome_of(found).grows, found.steps) == (False, 2999)
 
 
+@pytest.mark.quick
 def test_an_outer_loop_that_was_hardly_run_is_not_called_clean(folder):
     slow = "\nfor _ in range(2):\n lib.work()\n for _ in range(10**7):\n  lib.other()"
     outcome = outcome_of(run(script(folder, slow), leak="1"))
     assert (outcome.script.line, outcome.script.outer, outcome.grows) == ("4", "2", None)
 
 
+@pytest.mark.quick
 def test_the_loop_may_be_in_a_module_beside_it(folder):
     (folder / "helper.py").write_text(
         f"{IMPORTS}\ndef run():\n for _ in range(3):\n  lib.work()\n  time.sleep(5)\n"
@@ -115,6 +119,7 @@ def test_the_loop_may_be_in_a_module_beside_it(folder):
     assert "helper.py, line 5: cut a sleep short" in found.script.changes
 
 
+@pytest.mark.quick
 def test_a_notebook_runs_none_of_its_shell_lines(folder):
     ran = folder / "ran"
     cells = [
@@ -128,6 +133,7 @@ def test_a_notebook_runs_none_of_its_shell_lines(folder):
     assert (outcome_of(found).grows, found.script.cell, ran.exists()) == (True, 4, False)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("text", "code"),
     [

@@ -55,6 +55,7 @@ def counting(leak):
     return COUNTS.replace("SIZE", "100_000").replace("KEEP", "0" if leak else "1")
 
 
+@pytest.mark.quick
 @ANY_USER
 def test_writes_by_any_means_go_to_a_private_copy(desk):
     names = ["moved.txt", "mode.txt", "native.txt", "mapped.txt", "pooled.txt", "old/a", "../far/b"]
@@ -95,6 +96,7 @@ def test_explain_is_contained_too(desk):
     assert desk.files() == before
 
 
+@pytest.mark.slow("two checks")
 def test_so_is_the_function(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("script.py").write_text(counting(leak=False))

@@ -79,7 +79,9 @@ def free_port():
 
 def run(desk, script, *arguments):
     desk.write({"script.py": script})
-    ran = desk.run(*arguments[:1] or ["check"], "script.py", "--budget=2", *arguments[1:], code=None)
+    ran = desk.run(
+        *arguments[:1] or ["check"], "script.py", "--budget=2", *arguments[1:], code=None
+    )
     return ran.stdout + ran.stderr
 
 
@@ -118,6 +120,7 @@ def test_so_is_a_datagram(desk):
             listener.recv(9, socket.MSG_DONTWAIT)
 
 
+@pytest.mark.quick
 def test_a_leak_is_found_in_the_passes_that_it_has(desk):
     with server() as (address, lines):
         code = "kept = []\nfor n in range(20):\n    order(n)\n    kept.append(bytes(100_000))"

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from support import ROOT, Project
 
+pytestmark = pytest.mark.slow("runs pytest within pytest")
+
 SAMPLES = ROOT / "tests/marked"
 NAMES = re.findall(r"def (test_\w+)", (SAMPLES / "samples.py").read_text())
 # By the second word of a sample's name: its element in the report, and words of its message.

@@ -9,6 +9,8 @@ from support import Project
 
 import leakbench
 
+pytestmark = pytest.mark.slow("runs pytest within pytest")
+
 TESTS = """\
 import asyncio, logging, os, threading, unittest, warnings
 import pytest
@@ -120,6 +122,7 @@ def test_a_fixture_is_set_up_once_and_torn_down(ran):
     assert sum(line.startswith("up") for line in ran[1]) == len(ran[1]) / 2
 
 
+@pytest.mark.quick
 def test_the_plugin_loads_nothing_until_it_is_used():
     ask = "import pytest; from sys import modules as m; a = {*m}; import leakbench.pytest_plugin"
     ask += "; print(*{*m} - a)"

@@ -48,6 +48,7 @@ def cutout(tmp_path, monkeypatch):
     return shutil.copytree(ROOT / "cases/tfa-cutout-xla", Path("cases/tfa-cutout-xla"))
 
 
+@pytest.mark.network("fetches OSV's own tools")
 def test_they_are_valid_and_carry_no_rating(advisories, tmp_path):
     install = [BIN / "uv", "pip", "install", "--quiet", "--no-deps", "--python", BIN / "python"]
     subprocess.run(
@@ -125,6 +126,7 @@ def test_stale_traces_make_no_advisory(cutout):
     assert zipfile.ZipFile(Path("site", ARCHIVE)).namelist() == []
 
 
+@pytest.mark.network("fetches OSV's own tools")
 def test_osv_scanner_agrees_with_audit(advisories, site, tmp_path):
     # Each pin, and releases between or after pins that leak. The scanner keeps one version a file.
     lines = {"pandas==1.2.0", "Pytorch_Forecasting==1.2.0", "shapely==1.6.4", "flask==3.0.0"}

@@ -18,7 +18,7 @@ BASE = os.environ.get("LEAKBENCH_TEST_BASE_IMAGE")
 
 
 @pytest.fixture
-def compose():
+def compose(network):
     with environment(read_lock(ROOT / "tests/locks/docker-compose.toml"), Cache()) as prefix:
         yield next(path for path in prefix.rglob("docker-compose") if path.is_file())
 

@@ -3,6 +3,8 @@
 import pytest
 from planted import PINS, add_variant, feed_of, make_stale, plant, plant_all, published, text_of
 
+pytestmark = pytest.mark.quick
+
 CASE = "cases/toy/index.html"
 DOWN = {"status": "unbuildable", "reason": "the index is down", "samples": []}
 

@@ -17,6 +17,8 @@ from leakbench.results.account import account_of
 from leakbench.results.index import Index
 from leakbench.results.store import Store
 
+pytestmark = pytest.mark.quick
+
 TRACE = "results/tester/traces/toy/2.7.0/reported.jsonl"
 
 
@@ -160,6 +162,7 @@ def test_readers_side_by_side_leave_a_whole_index(read):
     assert list(map(read, machines)) == list(map(read.truth, machines))
 
 
+@pytest.mark.slow("six commands in a new Python")
 def test_the_commands_follow_a_change_of_the_rule_and_write_nothing_beside_it(project, read):
     source = project.folder / "checkout/src"  # a checkout with no cases of its own
     shutil.copytree(ROOT / "src", source)

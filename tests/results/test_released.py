@@ -8,6 +8,8 @@ import pytest
 from planted import published
 from support import ROOT
 
+pytestmark = pytest.mark.quick
+
 RELEASED = ROOT / "tests/released"
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from planted import plant_all
 
 from leakbench.catalog import Catalog
@@ -10,6 +11,8 @@ from leakbench.results.account import account_of
 from leakbench.results.asv_export import write_benchmarks
 from leakbench.results.store import Store
 from tools.copied_cases import fill
+
+pytestmark = pytest.mark.quick
 
 
 def test_another_case_is_not_even_opened(project):
@@ -33,6 +36,7 @@ def test_writing_one_cases_benchmarks_keeps_the_others(tmp_path):
     assert (tmp_path / "benchmarks.json").read_text() == text
 
 
+@pytest.mark.slow("copies every bundled case")
 def test_a_copy_has_its_cases_answers_and_locks_of_its_own(tmp_path):
     committed = Catalog()
     fill(tmp_path, len(committed.names) + 1)

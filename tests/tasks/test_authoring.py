@@ -10,6 +10,8 @@ from leakbench.catalog import Case
 from leakbench.catalog.lock import read_lock
 from leakbench.tasks.new import new_case
 
+pytestmark = pytest.mark.network("locks and builds on conda-forge's interpreters")
+
 LEAKING = "kept = []\ndef work():\n    kept.append(bytearray(500))\n"
 FIXED = "def work():\n    bytearray(500)\n"
 WORKLOAD = '"""Call work()."""\nimport gadget\ndef setup(): pass\ndef step(_): gadget.work()\n'
@@ -141,6 +143,7 @@ def test_a_bundled_case_is_pinned_in_a_copy(project, index):
     assert names(project.folder / "cases/numpy-flat-assign/locks") == sorted([*before, "2.4.0.1"])
 
 
+@pytest.mark.quick
 def test_a_case_in_another_language_has_nothing_newer(project, index):
     shutil.move(project.case / "workload.py", project.case / "workload.jl")
     project.edit("case.toml", "format = 1\n", 'format = 1\nworkload = "workload.jl"\n')
@@ -150,6 +153,7 @@ def test_a_case_in_another_language_has_nothing_newer(project, index):
     assert "Python packages only" in project.leakbench(*dated, code=2).stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -168,6 +172,7 @@ def test_pin_refuses(project, gadget, arguments, words):
     assert names(gadget) == ["0.1"]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "source", "words"),
     [

@@ -19,6 +19,8 @@ from leakbench.progress import SILENT
 from leakbench.tasks.triage.commits import bisect_between
 from leakbench.tasks.triage.search import changes, explore
 
+pytestmark = pytest.mark.network("fetches interpreters")
+
 FIXED, LEAKING = "def work(data): pass", "kept = []\ndef work(data): kept.append(bytes(data))"
 ISSUE = """\
 It grows with sprocket 1.2:
@@ -33,6 +35,7 @@ for _ in range(3):
 """
 
 
+@pytest.mark.quick
 @given(st.integers(1, 300), st.data())
 def test_the_search_finds_both_ends_in_few_looks(count, data):
     first, start, last = sorted(data.draw(st.integers(0, count - 1)) for _ in range(3))
@@ -42,6 +45,7 @@ def test_the_search_finds_both_ends_in_few_looks(count, data):
     assert len(known) <= 4 * count.bit_length()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("answers", "start", "found"),
     [
@@ -56,6 +60,7 @@ def test_the_search_goes_around_releases_without_an_answer(answers, start, found
     assert known[answers.index("+")]
 
 
+@pytest.mark.quick
 def test_the_search_looks_between_leaks_of_unlike_rates():
     rates = [900] * 12 + [0] * 2 + [100] * 20
     known = explore(len(rates), 33, lambda i: rates[i] > 0, lambda a, b: rates[a] != rates[b])
@@ -140,6 +145,7 @@ def test_what_does_not_leak_is_no_case(project, index):
     assert not (project.folder / "cases/sprocket-issue").exists()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("option", "words"),
     [

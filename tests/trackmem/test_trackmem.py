@@ -10,6 +10,8 @@ from leakbench.results.outcome import outcome_of
 from leakbench.tasks.trackmem.value import retained_bytes
 from leakbench.trace import Doubt, Run, Sample
 
+pytestmark = pytest.mark.slow("asv measures a whole suite")
+
 KINDS = """
 import asyncio, ctypes, importlib.util, os, pathlib, sys, threading, time
 from asv_runner.benchmarks.mark import SkipNotImplemented, skip_benchmark, skip_for_params
@@ -229,6 +231,7 @@ def test_our_suites_plugin_in_theirs_and_an_existing_python(tmp_path):
     assert "wrong number of arguments" in suite.run("asv check --python=same", code=1)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("bytes_per_step", "status", "doubt", "value"),
     [

@@ -10,6 +10,8 @@ import pytest
 from leakbench.errors import LeakbenchError
 from leakbench.tasks.trackmem.config import PLUGIN, add_plugin, their_config
 
+pytestmark = pytest.mark.quick
+
 OURS = f'"{PLUGIN}"'
 
 

@@ -14,6 +14,8 @@ from leakbench.reporters.site import publish
 from leakbench.results.store import Store
 from leakbench.units import format_quantity
 
+pytestmark = pytest.mark.quick
+
 CASE = "cases/toy/index.html"
 
 

@@ -19,6 +19,8 @@ from leakbench.results.explanations import (
 from leakbench.results.freshness import fingerprint
 from leakbench.results.store import Store
 
+pytestmark = pytest.mark.quick
+
 CASE = "cases/toy/index.html"
 
 

@@ -279,6 +279,7 @@ def test_a_case_of_thirty_pins_takes_a_500th_of_a_megabyte(tmp_path):
     assert shared + 499 * len("".join(own)) < bench_publish.MOST_FRONT_BYTES
 
 
+@pytest.mark.browser("drives Firefox")
 @pytest.mark.skipif(not FIREFOX, reason="needs firefox on PATH")
 def test_it_works_from_disk_in_firefox(world, tmp_path):
     address = f"{world[2].as_uri()}/index.html?q={quote('pandas==1.3.2')}"

@@ -17,6 +17,8 @@ from leakbench.environments.cache import Cache
 from leakbench.errors import LeakbenchError
 from leakbench.reporters.site.addresses import Urls
 
+pytestmark = pytest.mark.quick
+
 
 def contents(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
@@ -74,6 +76,7 @@ def cases_on(site):
     return listed
 
 
+@pytest.mark.slow("publishes every bundled case")
 def test_a_site_holds_the_cases_named_or_else_the_folders_own(project):
     site, bundled = project.folder / "html", ROOT / "cases/shapely-buffer-params"
     plant(project, "2.7.0")
@@ -189,6 +192,7 @@ def test_the_project_folder_is_refused_as_out(project):
     assert contents(project.folder) == before
 
 
+@pytest.mark.network("fetches actionlint")
 def test_the_workflows_pass_actionlint():
     workflows = sorted(ROOT.glob(".github/workflows/*.yml"))
     assert ROOT / ".github/workflows/pages.yml" in workflows

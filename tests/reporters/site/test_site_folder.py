@@ -13,6 +13,8 @@ import pytest
 from leakbench.errors import LeakbenchError
 from leakbench.reporters.site import folder
 
+pytestmark = pytest.mark.quick
+
 OLD = {"index.html": "old", "a/page": "old", "gone/deep/page": "old", "x": "old", "y/z": "old"}
 NEW = {"index.html": "new", "a/page": "new" * 200, "b/page": "new", "x/z": "new", "y": "new"}
 OPERATIONS = ("open", "os.mkdir", "os.rename", "os.remove", "os.rmdir")
@@ -71,6 +73,7 @@ def test_a_write_that_fails_leaves_the_old_site(tmp_path, room):
     assert (read(out), out.stat().st_ino) == (NEW, inode)
 
 
+@pytest.mark.slow("a publish for each file operation")
 @pytest.mark.parametrize("first", [False, True])
 def test_a_kill_before_any_file_operation_leaves_whole_pages(tmp_path, first):
     built = write(tmp_path / "built", NEW)

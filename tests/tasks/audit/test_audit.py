@@ -11,6 +11,8 @@ from leakbench.results.store import Store
 from leakbench.tasks.audit.findings import audit
 from leakbench.tasks.audit.sources import read_inventory
 
+pytestmark = pytest.mark.quick
+
 FOUND, POSSIBLE, CLEAR, UNKNOWN = "found", "possible", "clear", "unknown"
 
 

@@ -5,6 +5,8 @@ import json
 import pytest
 from auditing import BAD, CLEAN, FOUND, OPEN, audited, code, write
 
+pytestmark = pytest.mark.quick
+
 __all__ = ["audited", "code"]
 
 SIX = "six==1.16.0\n"  # so that something is checked

@@ -343,6 +343,7 @@ def test_refusals(text, words):
         read(text)
 
 
+@pytest.mark.slow("a new Python for each input")
 @pytest.mark.parametrize(
     ("text", "code"),
     [

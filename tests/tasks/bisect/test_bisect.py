@@ -12,7 +12,9 @@ from leakbench.errors import BuildError
 from leakbench.measuring.workload import Workload
 from leakbench.tasks.bisect.isolation import isolated
 
-QUICK = "--budget=3"
+pytestmark = pytest.mark.network("builds the toy's pins")
+
+QUICK = ("--budget=3", "--max-memory=100MB")  # a leak is judged as it nears the cap
 WORKLOAD = """\
 import itertools
 from dateutil import tz
@@ -32,7 +34,7 @@ def library(project):
 
 
 def bisect(project, library, target="workload.py", *more, code=0):
-    between, quick = f"{library.first}..main", [QUICK] * target.endswith(".py")
+    between, quick = f"{library.first}..main", QUICK * target.endswith(".py")
     return project.json("bisect", target, between, "--repo", "library", *quick, *more, code=code)
 
 
@@ -89,7 +91,7 @@ def test_a_script_is_contained_at_every_commit(project, library):
         "for n in range(9):\n    tz.tzoffset(f'zone {n}', 60)"
     )
     between = f"{library.first}..main"
-    said = project.leakbench("bisect", "script.py", between, "--repo=library", QUICK).stdout
+    said = project.leakbench("bisect", "script.py", between, "--repo=library", *QUICK).stdout
     assert culprit[:8] in said and "the run created data.txt" in said
     assert not (project.folder / "data.txt").exists()
 
@@ -99,7 +101,7 @@ def test_a_crash_next_to_the_change_leaves_a_range(project, library):
     found = bisect(project, library, code=3)
     assert (found["first_changed"], found["candidates"]) == (None, suspects)
     shown = project.leakbench(
-        "bisect", "workload.py", "main~2..main", "--repo=library", QUICK, code=3
+        "bisect", "workload.py", "main~2..main", "--repo=library", *QUICK, code=3
     )
     for words in ("Growth starts in one of these 2 commits", "Keep zones", "half done"):
         assert words in shown.stdout
@@ -135,7 +137,7 @@ def test_goes_on_after_an_interruption_but_not_after_an_edit(project, library):
     (project.folder / "workload.py").write_text(WORKLOAD + "import helper\n")
     (project.folder / "helper.py").touch()
     process = project.start(
-        "leakbench", "bisect", "workload.py", "main~2..main", "--repo=library", QUICK
+        "leakbench", "bisect", "workload.py", "main~2..main", "--repo=library", *QUICK
     )
     next(line for line in process.stderr if "no lasting growth" in line)
     process.send_signal(signal.SIGINT)
@@ -152,6 +154,7 @@ def test_goes_on_after_an_interruption_but_not_after_an_edit(project, library):
     assert reused() == [False] * 3
 
 
+@pytest.mark.quick
 def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
     (tmp_path / "lib-1.dist-info").mkdir()
     (tmp_path / "lib-1.dist-info/RECORD").write_text("lib.py,,\n")
@@ -171,7 +174,7 @@ def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
 
 def test_finds_a_real_release(project, library):
     found = project.json(
-        "bisect", "workload.py", "2.6.0..2.7.2", "--package=python-dateutil", QUICK
+        "bisect", "workload.py", "2.6.0..2.7.2", "--package=python-dateutil", *QUICK
     )
     assert found["first_changed"] == "2.7.0"
 
@@ -182,6 +185,7 @@ def test_a_case_is_bisected_over_releases_that_it_has_not_pinned(project):
     assert not project.results.exists()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

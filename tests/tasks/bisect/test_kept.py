@@ -24,6 +24,8 @@ from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import BuildError, LeakbenchError, Unanswered
 from leakbench.progress import SILENT
 
+pytestmark = pytest.mark.slow("most tests resolve and build several times")
+
 PYTHON = Path(sys.executable)
 TOY_LOCK = read_lock(TOY / "locks/2.7.0.toml")
 # Writes into the library what the build saw.
@@ -120,6 +122,7 @@ def test_a_wheel_is_known_by_its_content(index, get, tmp_path):
             assert (folder / "my_own.py").read_text() == code
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "asked", ["./lib", "-e ./lib", "-r wanted.txt", "a @ ./lib", "a @ /lib", "a @ file:///lib"]
 )
@@ -144,6 +147,7 @@ def test_a_layer_follows_the_interpreter_under_it(index, get, tmp_path):
     assert get("base", python=str(tmp_path / "venv")).python != before
 
 
+@pytest.mark.quick
 def test_a_python_version_follows_the_channel(tmp_path, monkeypatch):
     python = next(one for one in TOY_LOCK.conda if one.name == "python")
     offered = []

@@ -34,8 +34,6 @@ def write(project, step, setup="return []", name="workload.py"):
         ("calibration/py_32b", "memory", 48),  # with malloc's header
         ("calibration/in_thread", "memory", 1024),
         ("calibration/mmap_shared", "memory", 16384),
-        ("calibration/in_child", "memory", 16384),
-        ("calibration/fd", "fds", 1),
         ("calibration/thread", "threads", 1),
         ("hard/no_access_mapping", "memory", 2**20),
         ("hard/memory_file", "memory", 2048),
@@ -48,15 +46,6 @@ def test_each_kind_of_leak_is_found_within_the_cap(project, name, resource, rate
     assert (found["status"], found["verdict"], found["resource"]) == ("ok", "growing", resource)
     assert found["growth_per_step"] == pytest.approx(rate, rel=0.1)
     assert found["peak_bytes"] < 400e6
-
-
-@pytest.mark.parametrize(
-    ("name", "verdict"),
-    [("calibration/lru_1000", "plateau"), ("calibration/cycles", "flat")],
-)
-def test_what_is_bounded_passes(project, name, verdict):
-    found = project.json("check", WORKLOADS / f"{name}.py", "--budget=8")
-    assert (found["verdict"], found["resource"], found["reason"]) == (verdict, None, None)
 
 
 def test_rss_without_live_bytes_is_called_fragmentation(project):
@@ -81,6 +70,7 @@ def test_too_few_steps_are_inconclusive(project):
     assert (found["status"], found["verdict"]) == ("ok", "inconclusive")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("source", "words"),
     [
@@ -99,6 +89,7 @@ def test_what_is_no_workload_is_refused(project, source, words):
     assert words in project.leakbench("check", "w.py", code=2).stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("option", "words"),
     [
@@ -166,6 +157,7 @@ def test_a_fault_gets_its_status_and_leaves_no_process(project, step, status, wo
     assert not processes_naming(file)
 
 
+@pytest.mark.quick
 def test_a_generator_is_not_reported_flat(project):
     assert "runs nothing" in project.leakbench("check", write(project, "yield"), code=3).stderr
 

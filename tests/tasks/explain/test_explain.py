@@ -5,6 +5,8 @@ import json
 import pytest
 from support import Project
 
+pytestmark = pytest.mark.network("explain fetches memray")
+
 HOLDERS = """
 import asyncio, atexit, concurrent.futures, functools, logging
 
@@ -106,6 +108,7 @@ def holders(tmp_path_factory):
     return explain(Project(tmp_path_factory.mktemp("holders")), HOLDERS)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("holder", "words"),
     [
@@ -125,6 +128,7 @@ def test_each_holder_is_named_with_its_line_and_tested(holders, holder, words):
     assert [word for word in words if word not in finding["what"] + finding["where"]] == []
 
 
+@pytest.mark.quick
 def test_the_findings_cover_the_growth_and_nothing_else(holders):
     assert (holders["kind"], holders["known_case"], len(holders["findings"])) == ("holder", None, 6)
     assert holders["accounted"] > 0.9

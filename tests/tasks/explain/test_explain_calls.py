@@ -8,6 +8,8 @@ from support import ROOT
 
 from leakbench.measuring.runtimes.base import PROBES
 
+pytestmark = pytest.mark.network("explain fetches memray")
+
 LIBRARY = """
 import ctypes, time
 libc = ctypes.CDLL(None)

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.network("explain fetches memray")
+
 WORKERS = """
 import itertools, multiprocessing
 TEXTS = {}

@@ -13,6 +13,8 @@ from support import wait_for
 from leakbench.tasks.run.local import run_locally
 from leakbench.tasks.run.plan import Job
 
+pytestmark = pytest.mark.network("builds the toy's pins")
+
 LEAKING = {"2.6.0": False, "2.6.1": False, "2.7.0": True, "2.7.5": True, "2.8.0": False}
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
 REPORTED = ("run", "toy", "--variant", "reported")
@@ -46,6 +48,7 @@ def test_two_runs_at_once_on_an_empty_cache_lose_nothing(project):
     assert sorted(zones) == [[0, 0], [1, 0]]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("need", "gpu", "most"), [(4, False, 2), (11, False, 1), (1, True, 1)])
 def test_jobs_stay_within_memory_and_take_turns_on_a_gpu(need, gpu, most):
     jobs = [Job(None, SimpleNamespace(gpu=gpu)) for _ in range(4)]

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from support import Project
 
+pytestmark = pytest.mark.network("builds the toy's pins")
+
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
@@ -118,6 +120,7 @@ def test_a_damaged_trace_is_named_and_the_rest_is_shown(stored):
     ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
@@ -143,6 +146,7 @@ def test_colour_only_where_it_is_wanted(measured):
     assert "\x1b[" not in measured.leakbench("show", "toy").stdout
 
 
+@pytest.mark.quick
 def test_help_has_examples_and_loads_no_heavy_library(project):
     ran = project.leakbench("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
@@ -151,6 +155,7 @@ def test_help_has_examples_and_loads_no_heavy_library(project):
     assert not imported & {"asv", "rich", "rattler", "jinja2", "msgspec"}
 
 
+@pytest.mark.quick
 def test_an_ascii_terminal_gets_any_title(project):
     project.edit("case.toml", "A real leak", "Fuite de mémoire")
     env = {"PYTHONIOENCODING": "ascii"}

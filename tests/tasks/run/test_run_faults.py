@@ -12,6 +12,8 @@ from support import processes_naming, wait_for
 from leakbench.catalog import Catalog
 from leakbench.catalog.lock import write_lock
 
+pytestmark = pytest.mark.network("builds the toy's pins")
+
 ONE = ("run", "toy@2.8.0", "--variant", "reported")
 AFTER_500 = "state.append(0)\n    if len(state) > 500: "
 
