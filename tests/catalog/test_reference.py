@@ -51,6 +51,11 @@ def test_the_reports_boundaries(name, introduced, fixed):
     assert (span.introduced, span.fixed, span.unmeasured) == (introduced, fixed, [])
 
 
+def test_predict_leaks_in_the_same_releases_as_building_datasets():
+    account = reference("timeseries-lru-cache")
+    assert account.tracks["predict"].spans == account.reported.spans
+
+
 def test_asvs_committed_files_follow_from_the_traces(tmp_path):
     export_accounts([reference(name) for name in CATALOG.names], tmp_path)
     for path in tmp_path.glob("reference/*.json"):
