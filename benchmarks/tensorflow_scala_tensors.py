@@ -8,6 +8,8 @@ track_peakmem           the most memory resident at once
 track_retained_bytes    live bytes that each step leaves behind, in the JVM's heap and in malloc's
 track_disposer_records  entries that each step leaves in the Disposer's table
 track_reproduced        1 if track_disposer_records reaches the case's threshold, else 0
+
+The fixing commit was first tagged in 0.2.0. The first release with it that has a pin is 0.2.4.
 """
 
 from leakbench.asvplugin.benchmarks import benchmark_class

@@ -303,8 +303,9 @@ def substituted(substitutions: Sequence[str]) -> str:
 
 
 def culprit(one: Culprit) -> str:
+    release = f"; {first_release(one.release)}" if one.release else ""
     if not one.commit:
-        return f"{one.change} by {one.link} (cited, not measured)"
+        return f"{one.change} by {one.link} (cited, not measured){release}"
     commit, where = (
         f'{one.commit[:SHORT]} "{one.subject}"',
         " and ".join(map(machine, one.machines)),
@@ -312,4 +313,8 @@ def culprit(one: Culprit) -> str:
     other = f", or by {listed(one.unanswered)} before it, which gave no answer" * bool(
         one.unanswered
     )
-    return f"{one.change} by commit {commit}{other} (measured on {where})"
+    return f"{one.change} by commit {commit}{other} (measured on {where}){release}"
+
+
+def first_release(release: str) -> str:
+    return f"by the repository's tags, the cited fix was first released in {release}"

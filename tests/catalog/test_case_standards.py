@@ -9,6 +9,7 @@ from support import ROOT
 
 from leakbench.catalog import Catalog
 from leakbench.environments.releases import list_releases
+from leakbench.reporters.site.changes import changes_of
 from leakbench.results.account import account_of
 from leakbench.results.explanations import load_explanation
 from leakbench.results.store import Store
@@ -78,6 +79,15 @@ def test_no_release_is_left_out_at_a_change_or_at_the_end(name):
             old, new = (Version(cell.pin.lock.version) for cell in (change.before, change.after))
             left_out += [one for one in known if old < one < new]
     assert [str(one) for one in left_out if str(one) not in readme(name)] == []
+
+
+@pytest.mark.parametrize("name", CATALOG.names)
+def test_a_cited_fix_after_a_gap_names_its_first_release(name):
+    track = reference(name).reported
+    fixes = [change for change in changes_of(track) if change.kind == "fixed"]
+    spec = track.case.spec
+    if spec.fix_released_in or (spec.fixed_by and fixes and fixes[-1].gap):
+        assert any(change.cited_release for change in fixes)
 
 
 FRAMEWORKS = {

@@ -108,6 +108,7 @@ class Case:
         reported = VariantTable(role="reported", about="As reported.")
         tables = {REPORTED: reported} | self.spec.variants
         self.variants = {name: self._variant(name, table) for name, table in tables.items()}
+        self._check_fix_release()
 
     @property
     def library(self) -> str:
@@ -209,6 +210,18 @@ class Case:
             path = self.folder / name
             self._files[name] = path if path.is_file() and path.parent == self.folder else None
         return self._files[name]
+
+    def _check_fix_release(self) -> None:
+        if not (release := self.spec.fix_released_in):
+            return
+        if not self.spec.fixed_by:
+            problem, remedy = "needs fixed_by", "add the link to the change that it released"
+            raise tomlfile.fault(self.file, "fix_released_in", problem, remedy)
+        try:
+            Version(release)
+        except InvalidVersion as error:
+            problem, remedy = "is not a version", 'write it like "1.4.2"'
+            raise tomlfile.fault(self.file, "fix_released_in", problem, remedy) from error
 
     def _check_pin_names(self, known: set[str]) -> None:
         for variant in self.variants.values():

@@ -95,6 +95,7 @@ class CaseTable(Table, frozen=True):
     departs: str = ""
     introduced_by: Link = ""
     fixed_by: Link = ""
+    fix_released_in: str = ""  # by the repository's tags, so no measurement
     step_name: str = "step"
     order: int = 1000
     featured: bool = False

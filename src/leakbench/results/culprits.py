@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from leakbench.results.account import Account, Track
 
@@ -21,6 +22,7 @@ class Culprit(Struct, frozen=True, kw_only=True):
     unanswered: list[str] = []
     machines: list[str] = []
     link: str | None = None
+    release: str | None = None  # the first that holds what `link` leads to, as the case cites it
 
 
 def culprits(account: Account) -> list[Culprit]:
@@ -32,7 +34,12 @@ def culprits(account: Account) -> list[Culprit]:
         found += measured
         if link and not any(one.link for one in measured):
             found.append(Culprit(change=change, measured=False, link=link))
-    return found
+    return [_with_release(one, spec.fix_released_in) for one in found]
+
+
+def _with_release(one: Culprit, release: str) -> Culprit:
+    is_cited_fix = one.link and one.change != "introduced"
+    return replace(one, release=release) if release and is_cited_fix else one
 
 
 def _measured(track: Track, change: Change, link: str) -> list[Culprit]:

@@ -41,6 +41,49 @@ def test_a_setting_that_still_leaks_after_the_fix_is_a_caveat(project):
     assert "Fixed not in every setting" in text_of(site)
 
 
+def cite_fix(project, release, link="https://git.example/pull/1"):
+    keys = f'fixed_by = "{link}"\nfix_released_in = "{release}"'
+    project.edit("case.toml", "steps =", f"{keys}\nsteps =")
+
+
+MAY_BE = "The fix may be in an earlier release."
+
+
+@pytest.mark.parametrize(
+    ("release", "caveat"),
+    [
+        ("2.7.2", "first released in 2.7.2, which was not measured. 2.7.5 is the first release"),
+        ("2.7.5", None),
+        ("2.7.0", MAY_BE),  # that release was measured to leak
+        ("2.8.0", MAY_BE),  # the leak was gone before it
+    ],
+)
+def test_the_release_of_a_cited_fix_is_told_apart_from_what_was_measured(project, release, caveat):
+    cite_fix(project, release)
+    plant_all(project, [2000, 2000, 2000, 0, 0])
+    site = published(project)
+    advice, page = advice_of(site), text_of(site, CASE)
+    assert caveat in advice if caveat else "But note" not in advice
+    assert (MAY_BE in advice) == (caveat == MAY_BE)
+    assert "pip install 'python-dateutil>=2.7.5'" in advice
+    assert "(the oldest measured), fixed by 2.7.5." in page
+    cited = f"the repository's tags, the cited fix was first released in {release}"
+    assert f"cited and was not measured. By {cited}." in page
+    assert (f"2.7.0 and 2.7.5 was not measured. By {cited}." in page) == (caveat != MAY_BE)
+    assert f"(cited, not measured); by {cited}" in project.leakbench("show", "toy").stdout
+    [commit] = project.json("show", "toy")["cases"][0]["commits"]
+    assert (commit["measured"], commit["release"]) == (False, release)
+
+
+@pytest.mark.parametrize(
+    ("release", "link", "fault"),
+    [("next", "https://git.example/pull/1", "is not a version"), ("2.7.2", "", "needs fixed_by")],
+)
+def test_a_fixs_release_is_a_version_beside_a_link(project, release, link, fault):
+    cite_fix(project, release, link)
+    assert f"'fix_released_in' {fault}" in project.leakbench("show", "toy", code=2).stderr
+
+
 def test_a_workaround_shows_its_code_and_limits_and_stales_nothing(project):
     (project.case / "own.py").write_text("def step(state): 'measured code'\n")
     add_variant(project, "setting", "workaround", 'env = { FLAGS = "-a -b" }')

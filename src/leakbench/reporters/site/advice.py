@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.version import Version
+
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin, Variant
 from leakbench.catalog.case import RETAINED
@@ -146,7 +148,7 @@ class Advice:
             if open_pins := [c.pin.name for c in later if c.answer is None or c.disagreeing]:
                 yield f"It is not settled for {wording.listed(open_pins)}."
             if self._last.gap:
-                yield f"The fix may be in an earlier release. {self._last.gap}"
+                yield from _earlier_fix(self._last)
             left = [f"{figure(c, RETAINED)} in {c.pin.name}" for c in later if _still_grows(c)]
             if left:
                 yield f"Some growth remains, below the case's threshold: {wording.listed(left)}."
@@ -157,6 +159,17 @@ class Advice:
                     f"The control {track.variant.name} reproduces it too, at {pins}, so the cause"
                     " may be another."
                 )
+
+
+def _earlier_fix(fix: Entry) -> Iterator[str]:
+    """For a fix after a gap: what is known of the releases in that gap."""
+    if not (release := fix.cited_release):
+        yield f"The fix may be in an earlier release. {fix.gap}"
+    elif Version(release) < Version(fix.after.pin.lock.version):
+        yield (
+            f"{sentence(wording.first_release(release))}, which was not measured."
+            f" {fix.after.pin.name} is the first release that was measured with it."
+        )
 
 
 def _still_grows(cell: Cell) -> bool:

@@ -4,11 +4,14 @@ import datetime
 import uuid
 from collections.abc import Iterable
 
+from packaging.version import InvalidVersion, Version
+
 from leakbench import wording
 from leakbench.catalog.lock import Moved, moved
 from leakbench.reporters.site.cells import detail
 from leakbench.results.account import Change, Track
 from leakbench.results.companions import same_release
+from leakbench.text import sentence
 
 
 class Entry(Change):
@@ -66,9 +69,26 @@ class Entry(Change):
         if self.before is None or self.exact:
             return None
         old, new = self.before.pin.name, self.after.pin.name
+        gap = f"Any release between {old} and {new} was not measured."
         if self.passed_over:
-            return _unmeasured(old, new, [pin.name for pin in self.passed_over])
-        return f"Any release between {old} and {new} was not measured."
+            gap = _unmeasured(old, new, [pin.name for pin in self.passed_over])
+        if release := self.cited_release:
+            gap += f" {sentence(wording.first_release(release))}."
+        return gap
+
+    @property
+    def cited_release(self) -> str | None:
+        """The first release with the case's cited fix, if that can be what made this change."""
+        release = self.track.case.spec.fix_released_in
+        if not release or not self.before or self.after.answer or self.track.variant.model:
+            return None
+        if self.after.pin.subject is not None:  # a commit has the version of another release
+            return None
+        try:
+            old, new = (Version(cell.pin.lock.version) for cell in (self.before, self.after))
+        except InvalidVersion:
+            return None
+        return release if old < Version(release) <= new else None
 
     @property
     def moved(self) -> list[Moved]:
