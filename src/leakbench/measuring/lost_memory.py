@@ -51,11 +51,11 @@ def lost_bytes(pid: int, old_heap: int, in_use: int) -> int:
 class _Search:
     def __init__(self, memory: BinaryIO, heap: Region, old_heap: int) -> None:
         self._memory, self._heap_start = memory.fileno(), heap.start
-        data = self._read(heap.start, heap.size)
+        self._heap = bytearray(self._read(heap.start, heap.size))
         self._starts, self._ends = array("Q"), array("Q")  # of the new blocks
         self._is_a_type = cache(self._looks_like_a_type)
         self.marked_in_use = 0
-        words, at = memoryview(data).cast("Q"), -heap.start % 16 // 8
+        words, at = memoryview(self._heap).cast("Q"), -heap.start % 16 // 8
         while (following := at + (words[at + 1] >> 4 << 1)) < len(words) - 1:
             if following == at:
                 raise IndexError
@@ -64,6 +64,8 @@ class _Search:
                 if 8 * at >= old_heap:
                     self._starts.append(heap.start + 8 * at + 16)
                     self._ends.append(heap.start + 8 * following + 8)
+            else:  # what is left in a free block holds nothing
+                self._heap[8 * at + 16 : 8 * following] = bytes(8 * (following - at) - 16)
             at = following
 
     def lost(self, others: list[Region]) -> int:
@@ -83,7 +85,11 @@ class _Search:
 
     def _pointers_in(self, region: Region) -> Iterator[int]:
         """Into the new blocks."""
-        data = self._read(region.start, region.size)
+        at = region.start - self._heap_start
+        copied = 0 <= at < len(self._heap)
+        data = (
+            self._heap[at : at + region.size] if copied else self._read(region.start, region.size)
+        )
         low, high = self._starts[0], self._ends[-1]
         for offset, word in _words_between(data, low, high):
             if not self._is_the_collectors_link(region.start + offset, word & ~7):
@@ -115,7 +121,7 @@ def _as_digits(address: int) -> int:
     return address // _DIGIT << 32 | address % _DIGIT
 
 
-def _words_between(data: bytes, low: int, high: int) -> Iterator[tuple[int, int]]:
+def _words_between(data: bytes | bytearray, low: int, high: int) -> Iterator[tuple[int, int]]:
     """With their offsets. Two of a word's bytes rule out nearly all, and do so at C's speed."""
     words, wanted = memoryview(data).cast("Q"), -1
     for byte in (3, 4):

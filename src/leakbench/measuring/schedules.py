@@ -18,9 +18,10 @@ _LEVEL_AFTER = (20_000, 1 / 6)
 # A cache that is filling looks like a leak, so growth is followed to the end of the budget, unless
 # the steps have filled any cache of a million entries.
 _GROWING_AFTER = (1_300_000, 1 / 6)
-# Or unless nothing points to this share of it. The search for pointers may take as much of the
-# budget as has gone before it, and is made again once the steps have grown by this factor.
-_LOST, _FIRST_LOOK, _BETWEEN_SEARCHES = 0.8, 1 / 15, 4
+# Or unless nothing points to this share of it. The search for pointers may take a quarter of the
+# time that has gone before it, and is made again once the steps have grown by this factor.
+_LOST, _FIRST_LOOK, _BETWEEN_SEARCHES = 0.8, 1 / 15, 2.5
+_LEAST_TO_SEARCH = 1_000_000  # bytes; less goes into the gaps between older blocks
 # The share of the budget spent watching a library's timer. The user's own gets all of it.
 _WATCH_TIMERS = 1 / 2
 # Until this share of the budget, the probe listens for steps that read the clock.
@@ -118,12 +119,13 @@ class AdaptiveSchedule(Schedule):
         # Cycles that wait for the program's own collection look lost.
         if found.channel not in ("memory", "heap") or last.collector_off or not self.lost_since:
             return False
-        affordable = max(last.rss, last.heap) <= BYTES_A_SECOND * last.elapsed
-        if last.step < self._next_search or not affordable:
+        half = next(one for one in samples if one.step >= last.step / 2)
+        gained, size = last.live - half.live, max(last.rss, last.heap)
+        due = last.step >= self._next_search and gained >= _LEAST_TO_SEARCH
+        if not due or size > BYTES_A_SECOND * last.elapsed / 4:
             return False
         self._next_search = last.step * _BETWEEN_SEARCHES
-        half = next(one for one in samples if one.step >= last.step / 2)
-        if (lost := self.lost_since(half, last)) >= _LOST * (last.live - half.live) > 0:
+        if (lost := self.lost_since(half, last)) >= _LOST * gained:
             self.lost = lost
         return self.lost is not None
 
