@@ -1,5 +1,7 @@
-"""Limits on the files that leakbench parses, so that a faulty one is refused and not a hang."""
+"""The text of the files that leakbench parses, within limits, so that a faulty one is no hang."""
 
+import io
+import json
 import re
 from itertools import accumulate
 from pathlib import Path
@@ -31,6 +33,14 @@ def read_limited(path: Path, most: int) -> bytes:
     return data
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a BOM, and with any line ends. Raises UnicodeError.
+
+    Pass errors="replace" where only ASCII matters, so that a Latin-1 comment does no harm.
+    """
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+
+
 def check_nesting(text: str) -> None:
     """For TOML or JSON. Raises ValueError."""
     bare = _TEXT_OR_COMMENT.sub("", text)
@@ -41,6 +51,6 @@ def check_nesting(text: str) -> None:
 
 def read_json(path: Path, most: int) -> str:
     """The text of a JSON file that is safe to parse. Raises OSError or ValueError."""
-    text = read_limited(path, most).decode("utf-8-sig")
+    text = decode(read_limited(path, most))
     check_nesting(text)
     return text

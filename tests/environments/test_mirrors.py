@@ -14,6 +14,7 @@ from package_index import PackageIndex
 
 from leakbench.environments import conda
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes import Index, default_index
 from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.releases import list_releases
 from leakbench.errors import BuildError, NoAnswer
@@ -86,6 +87,17 @@ def test_listing_and_installing_give_the_password(configure, serve, tmp_path, se
     configure(settings, serve(login=f"me:{PASSWORD}").url)
     assert versions() == ["1.0"]
     assert install(tmp_path) == ["toy.py"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("PIP_CONFIG_FILE", "[global]\nindex-url = {}"), ("UV_CONFIG_FILE", "index-url = '{}'")],
+)
+def test_a_mirror_is_found_however_its_file_was_saved(configure, tmp_path, name, text, encoding):
+    text = text.format("http://mirror.invalid/simple") + "\n# café\n"
+    (tmp_path / name).write_text(text, encoding, newline="\r\n")
+    assert default_index() == Index("http://mirror.invalid/simple")
 
 
 @pytest.mark.parametrize("password", ["hush", "hush@hush", "hush/hush", "hush#hush", "[hush"])

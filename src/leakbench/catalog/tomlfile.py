@@ -1,6 +1,5 @@
 """Read a TOML file into a typed structure, or say which key is wrong and what to do."""
 
-import codecs
 import difflib
 import re
 import tomllib
@@ -13,7 +12,7 @@ import msgspec
 import rtoml
 
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import check_nesting, read_limited
+from leakbench.inputs import check_nesting, decode, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -31,11 +30,8 @@ _TYPE_WORDS = {
 
 
 def read_text(path: Path) -> str:
-    """The text of a file however an editor saved it: with a BOM, as UTF-16, with CRLF."""
     try:
-        data = read_limited(path, MAX_BYTES)
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
+        return decode(read_limited(path, MAX_BYTES))
     except OSError as error:
         raise LeakbenchError(f"{path}: cannot be read: {error.strerror}.") from error
     except UnicodeError as error:

@@ -5,8 +5,11 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from leakbench.inputs import decode
 
 PUBLIC = "https://pypi.org/simple/"
 
@@ -65,12 +68,16 @@ def _user_folder() -> str:
     return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
 
 
+def _text(path: str) -> str:
+    return decode(Path(path).read_bytes(), errors="replace")
+
+
 def _uv_files() -> Iterator[tuple[Index, bool]]:
     """Each index, and whether it is a default one."""
     chosen = os.environ.get("UV_CONFIG_FILE")
     for path in [chosen] if chosen else [f"{_user_folder()}/uv/uv.toml", "/etc/uv/uv.toml"]:
         try:
-            table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+            table = tomllib.loads(_text(path))
             for index in table.get("index", []):
                 default = bool(index.get("default"))
                 if default or not (index.get("explicit") or index.get("format") == "flat"):
@@ -90,8 +97,10 @@ def _pip_files() -> str | None:
     user = [os.path.expanduser("~/.pip/pip.conf"), f"{_user_folder()}/pip/pip.conf"]
     parser = configparser.RawConfigParser()
     try:
-        parser.read(["/etc/xdg/pip/pip.conf", "/etc/pip.conf", *user, chosen], encoding="utf-8")
-    except (configparser.Error, ValueError):
+        for path in ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", *user, chosen]:
+            with suppress(OSError):
+                parser.read_string(_text(path))
+    except configparser.Error:
         return None
     found = (parser.get(section, "index-url", fallback="") for section in ("install", "global"))
     return next(filter(None, found), None)

@@ -12,6 +12,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from leakbench.errors import BuildError
+from leakbench.inputs import decode
 
 _COMPILED = {".c", ".cc", ".cpp", ".cxx", ".pyx", ".rs", ".f", ".f90"}
 _NOT_SHIPPED = {"test", "tests", "doc", "docs", "example", "examples", "benchmark", "benchmarks"}
@@ -104,7 +105,7 @@ class Project:
 
     def _text(self, name: str) -> str:
         path = self.folder / name
-        return path.read_text(errors="replace") if path.is_file() else ""
+        return decode(path.read_bytes(), errors="replace") if path.is_file() else ""
 
 
 def find_project(top: Path, subdir: str, package: str | None) -> Project:

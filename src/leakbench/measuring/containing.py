@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from leakbench.environments.cache import Cache
+from leakbench.inputs import decode
 from leakbench.masking import shorten_paths
 from leakbench.measuring.workload import Script, Workload
 from leakbench.processes.containment.changes import Change, changes_in
@@ -40,7 +41,8 @@ def copy_for(workload: Workload, cache: Cache) -> AbstractContextManager[Private
 
 def _likely_folders(script: Script, more: list[Path]) -> list[Path]:
     """Where it may well write: the usual places, and those that it or its variables name."""
-    quoted = re.findall(r"""['"]((?:/|~/|\.\./)[^'"{\n]+)""", script.file.read_text("latin-1"))
+    code = decode(script.file.read_bytes(), errors="replace")
+    quoted = re.findall(r"""['"]((?:/|~/|\.\./)[^'"{\n]+)""", code)
     named = [*quoted, *(word.rpartition("=")[2] for word in script.args), *os.environ.values()]
     paths = {Path(os.path.expanduser(text)) for text in named[-_MOST_PATHS:] if "/" in text}
     paths |= {Path.cwd(), script.file.parent, Path.home(), *more}

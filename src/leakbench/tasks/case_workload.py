@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from leakbench.catalog.schema import ScriptTable
 from leakbench.errors import LeakbenchError
+from leakbench.inputs import decode
 from leakbench.masking import mask, mask_arguments
 from leakbench.measuring.validation import read_source
 from leakbench.measuring.workload import Workload
@@ -38,7 +39,7 @@ class CaseWorkload:
     def with_secrets(self) -> list[Path]:
         """The files that were copied though their text seems to hold one."""
         texts = (
-            (name, data[:_SEARCHED].decode(errors="replace")) for name, data in self.files.items()
+            (name, decode(data[:_SEARCHED], errors="replace")) for name, data in self.files.items()
         )
         return [name for name, text in texts if mask(text) != text]
 

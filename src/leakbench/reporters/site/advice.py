@@ -8,6 +8,7 @@ from functools import cached_property
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin, Variant
 from leakbench.catalog.case import RETAINED
+from leakbench.inputs import decode
 from leakbench.reporters.site.cells import TRIAL_LOOKS, detail, figure, trial_word
 from leakbench.reporters.site.changes import Entry, changes_of
 from leakbench.results.account import Account, Cell, Trial
@@ -65,7 +66,7 @@ class Workaround:
         """The workload that was measured, if it has one of its own."""
         if self.variant.workload == self.case.variants[REPORTED].workload:
             return ""
-        return self.variant.workload.read_text("utf-8-sig", errors="replace").strip()
+        return decode(self.variant.workload.read_bytes(), errors="replace").strip()
 
     @property
     def outcome(self) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leakbench.inputs import read_limited
+from leakbench.inputs import decode, read_limited
 from leakbench.tasks.audit.inventory import Inventory
 
 _MOST_BYTES = 1_000_000
@@ -163,7 +163,7 @@ def _text(file: Path, inventory: Inventory) -> str:
     try:
         if not file.is_file():
             return ""
-        return read_limited(file, _MOST_BYTES).decode("utf-8-sig", "surrogateescape")
+        return decode(read_limited(file, _MOST_BYTES), "surrogateescape")
     except (OSError, ValueError) as error:
         inventory.refuse(str(file.parent), file.name, f"cannot be read: {error}")
         return ""

@@ -1,22 +1,17 @@
 """The text of a file as people save it, within a size limit."""
 
-import codecs
 import re
 import sys
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
+from leakbench.inputs import decode
 from leakbench.units import format_bytes
 
 MAX_BYTES = 10_000_000
 MAX_REQUIREMENTS = 10_000
 STDIN = Path("-")
 
-# UTF-32's marks begin with UTF-16's, so they go first.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 # What comes along from a web page, a chat or files joined with cat.
 _STRAYS = {"\ufeff": "", "\u200b": "", "\x1a": "", "\xa0": " ", "\u202f": " "}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -50,20 +45,9 @@ class Reader:
                 f"{path}: audit reads at most {format_bytes(MAX_BYTES)}, includes counted;"
                 " give it the output of `pip freeze` instead."
             )
-        # Names and versions are ASCII, so a comment in a legacy encoding does no harm.
-        text = data.decode(_encoding(data), errors="replace")
+        text = decode(data, errors="replace")  # names and versions are ASCII
         if "\0" in text:
             raise LeakbenchError(f"{path}: is not text in one encoding; save it as UTF-8.")
         for stray, replacement in _STRAYS.items():
             text = text.replace(stray, replacement)
-        text = _COLOUR.sub("", text)
-        return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for marks, encoding in _MARKS:
-        if data.startswith(marks):
-            return encoding
-    if len(data) > 1 and 0 in data[:2]:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8"
+        return _COLOUR.sub("", text)

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from leakbench.catalog.lock import digest
+from leakbench.inputs import decode
 from leakbench.measuring.origins import is_users_file
 from leakbench.measuring.workload import Workload
 
@@ -88,7 +89,8 @@ def _variables(workload: Workload | None, files: Iterable[str]) -> str:
 
 def _own_text(workload: Workload, files: Iterable[str]) -> str:
     own = [Path(name) for name in files if name.endswith(".py") and is_users_file(name)]
-    return "\n".join(p.read_text(errors="replace") for p in [workload.file, *own] if p.is_file())
+    found = filter(Path.is_file, [workload.file, *own])
+    return "\n".join(decode(path.read_bytes(), errors="replace") for path in found)
 
 
 def _stamp(name: str) -> Stamp:

@@ -9,6 +9,7 @@ from leakbench.catalog.lock import Lock, digest
 from leakbench.environments.build import environment
 from leakbench.environments.releases import Release, find_release
 from leakbench.errors import BuildError
+from leakbench.inputs import decode
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.results.outcome import outcome_of
@@ -86,7 +87,7 @@ def _candidates(request: Request, releases: Sequence[Release]) -> list[Release]:
     if request.version:
         return [find_release(releases, request.version)]
     usable = [release for release in releases if release.lockable and not release.prerelease]
-    text = request.workload.file.read_text(errors="replace")
+    text = decode(request.workload.file.read_bytes(), errors="replace")
     name = re.sub(r"[-_.]+", "[-_.]+", request.package)
     named = re.findall(rf"(?i)\b{name}\W{{1,6}}(?:version\W{{0,6}})?v?(\d+(?:\.\d+)+)", text)
     last = len(usable) - 1
