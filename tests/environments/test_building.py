@@ -161,6 +161,24 @@ def test_which_build_requirement_is_used(tmp_path, index, python, declared, sett
         assert built.tools.versions() == {"generator": used}
 
 
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"backend.py": "import absent"}, "No module named 'absent'"),
+        ({"pyproject.toml": PYPROJECT.replace('"."', '".."')}, "inside source tree"),
+    ],
+)
+def test_a_backend_that_cannot_be_loaded_is_a_failed_build(tmp_path, python, files, words):
+    library = Library(tmp_path / "library")
+    library.commit("Break it", files)
+    repository = Repository(str(library.folder), Cache())
+    with (
+        pytest.raises(BuildError, match=f"backend cannot be loaded: .*{words}"),
+        source.built(repository, repository.commit("main"), Build(), python, Cache(), SILENT),
+    ):
+        pass
+
+
 def test_a_version_that_installers_refuse_is_mended(project):
     library = Library(project.folder / "library")
     library.commit("Number it", {"backend.py": BACKEND.replace("-1.0", "-1.0.dev0.post0.dev3")})

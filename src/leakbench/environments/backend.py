@@ -1,30 +1,23 @@
 """Drives a project's build backend (PEP 517), in a virtual environment of its own."""
 
-import json
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from string import Template
+
+from pyproject_hooks import BackendUnavailable, BuildBackendHookCaller, BuildBackendWarning
 
 from leakbench.catalog.lock import Build, Wheel
 from leakbench.environments import pypi
 from leakbench.environments.cache import Cache
 from leakbench.environments.source_tree import Project
 from leakbench.environments.toolchain import Toolchain
+from leakbench.errors import BuildError
+from leakbench.masking import mask
 from leakbench.processes.supervised import run_tool
 from leakbench.progress import Progress
 from leakbench.withholding import restored
-
-_CALL_HOOK = """
-import functools, importlib, json, sys
-name, folders, hook, arguments, answer = json.loads(sys.argv.pop())
-sys.path[:1] = folders
-module, _, inside = name.partition(":")
-backend = importlib.import_module(module)
-backend = functools.reduce(getattr, filter(None, inside.split(".")), backend)
-result = getattr(backend, hook, list)(*arguments)
-with open(answer, "w") as out:
-    json.dump(result, out)
-"""
 
 
 class Backend:
@@ -64,19 +57,32 @@ class Backend:
             self._run([self.python, "-m", "cython", *language, source], f"cython {source.name}")
 
     def more_requirements(self) -> list[str]:
-        return [str(text) for text in self._call("get_requires_for_build_wheel")]
+        with self._hooks() as hooks:
+            return [str(text) for text in hooks.get_requires_for_build_wheel()]
 
     def build(self) -> Path:
         folder = self._scratch / "dist"
         folder.mkdir()
-        return folder / "".join(self._call("build_wheel", str(folder)))
+        with self._hooks() as hooks:
+            return folder / hooks.build_wheel(str(folder))
 
-    def _call(self, hook: str, *arguments: str) -> Sequence[str]:
-        answer = self._scratch / f"{hook}.json"
-        order = json.dumps([*self._project.backend, hook, arguments, str(answer)])
-        self._run([self.python, "-c", _CALL_HOOK, order], "the build")
-        result: Sequence[str] = json.loads(answer.read_bytes())
-        return result
+    @contextmanager
+    def _hooks(self) -> Iterator[BuildBackendHookCaller]:
+        def run(
+            cmd: Sequence[str],
+            cwd: str | None = None,
+            extra_environ: Mapping[str, str] | None = None,
+        ) -> None:
+            self._run(cmd, "the build", **extra_environ or {})
 
-    def _run(self, argv: Sequence[str | Path], what: str) -> None:
-        run_tool(argv, self._env, self._project.folder, what=what, on_output=self._progress.detail)
+        folder, backend = str(self._project.folder), self._project.backend
+        try:
+            with warnings.catch_warnings(action="ignore", category=BuildBackendWarning):
+                yield BuildBackendHookCaller(folder, *backend, run, str(self.python))
+        except (BackendUnavailable, ValueError) as error:  # or its path leaves the project
+            reason = str(error).strip().rpartition("\n")[2]
+            raise BuildError(mask(f"the build backend cannot be loaded: {reason}")) from None
+
+    def _run(self, argv: Sequence[str | Path], what: str, **more: str) -> None:
+        env = self._env | more
+        run_tool(argv, env, self._project.folder, what=what, on_output=self._progress.detail)

@@ -35,9 +35,9 @@ class Project:
 
     @property
     def backend(self) -> tuple[str, list[str]]:
-        """Its name, and the folders to import it from."""
+        """Its name, and the subfolders to import it from."""
         table = self._pyproject.get("build-system", {})
-        folders = [str(self.folder / path) for path in table.get("backend-path", [])]
+        folders = table.get("backend-path", [])
         return table.get("build-backend", "setuptools.build_meta:__legacy__"), folders
 
     @property
