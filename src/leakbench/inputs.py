@@ -3,8 +3,10 @@
 import io
 import json
 import re
+import tomllib
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from leakbench.units import format_bytes
 
@@ -47,6 +49,12 @@ def check_nesting(text: str) -> None:
     depths = accumulate(map(_DEPTH.__getitem__, re.sub(r"[^][{}]+", "", bare)))
     if any(map(MAX_NESTING.__lt__, depths)) or _LONG_KEY.search(bare):
         raise ValueError(f"it is nested over {MAX_NESTING} deep")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError."""
+    check_nesting(text)
+    return tomllib.loads(text)
 
 
 def read_json(path: Path, most: int) -> str:

@@ -9,10 +9,9 @@ from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
-import rtoml
 
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import check_nesting, decode, read_limited
+from leakbench.inputs import decode, parse_toml, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -47,7 +46,7 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
 def load(path: Path, schema: type[T], version: int) -> T:
     text = read_text(path)
     try:
-        table = _parse(text)
+        table = parse_toml(text)
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
@@ -66,15 +65,6 @@ def load(path: Path, schema: type[T], version: int) -> T:
     except msgspec.ValidationError as error:
         _diagnose(path, table, schema, "")
         raise LeakbenchError(f"{path}: {error}") from error
-
-
-def _parse(text: str) -> dict[str, Any]:
-    """rtoml is ten times as fast, and tomllib says better what is wrong."""
-    try:
-        return rtoml.loads(text)
-    except rtoml.TomlParsingError:
-        check_nesting(text)
-        return tomllib.loads(text)
 
 
 def _diagnose(path: Path, value: Any, schema: Any, key: str) -> None:

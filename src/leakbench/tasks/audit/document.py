@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-import rtoml
-
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import MAX_NESTING, check_nesting
+from leakbench.inputs import MAX_NESTING, check_nesting, parse_toml
 from leakbench.tasks.audit.inventory import Inventory
 from leakbench.tasks.audit.text import Reader
 
@@ -66,7 +63,7 @@ class Document:
         """None for plain lines."""
         if self.syntax == "TOML" and self._valid_toml:
             return self._valid_toml
-        parse = {"JSON": _json, "TOML": _toml, "YAML": _yaml}.get(self.syntax)
+        parse = {"JSON": _json, "TOML": parse_toml, "YAML": _yaml}.get(self.syntax)
         try:
             return parse(self.text) if parse else None
         except ValueError as error:
@@ -76,9 +73,8 @@ class Document:
 
     @cached_property
     def _valid_toml(self) -> dict[str, Any]:
-        """rtoml is fast, and limits the nesting itself. tomllib says better what is wrong."""
-        with contextlib.suppress(rtoml.TomlParsingError):
-            return rtoml.loads(self.text)
+        with contextlib.suppress(ValueError):
+            return parse_toml(self.text)
         return {}
 
     @property
@@ -138,11 +134,6 @@ def as_list(value: object) -> list[Any]:
 def _json(text: str) -> object:
     check_nesting(text)
     return json.loads(text)
-
-
-def _toml(text: str) -> object:
-    check_nesting(text)
-    return tomllib.loads(text)
 
 
 def _yaml(text: str) -> object:

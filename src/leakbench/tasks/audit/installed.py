@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from leakbench.catalog.conda_names import on_pypi
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import read_limited
+from leakbench.inputs import decode, read_limited
 from leakbench.results.companions import PYTHON, family
 from leakbench.tasks.audit import conda, origins, search_path
 from leakbench.tasks.audit.inventory import NOT_A_RELEASE, Inventory
@@ -149,9 +149,9 @@ def _modules(folder: Path, inventory: Inventory) -> list[str]:
 
 
 def _file(package: importlib.metadata.Distribution, name: str) -> str:
+    """Not by `read_text`, which fails on a Latin-1 letter in the description."""
     try:
-        return package.read_text(name) or ""
-    except UnicodeDecodeError as error:  # a legacy encoding in the description does no harm
-        return error.object.decode(errors="replace")
-    except (OSError, ValueError):
+        data = package._path.joinpath(name).read_bytes()  # type: ignore[attr-defined]
+    except (OSError, ValueError, KeyError):
         return ""
+    return decode(data, errors="replace")
