@@ -92,11 +92,9 @@ def test_a_kill_before_any_file_operation_leaves_whole_pages(tmp_path, first):
     assert moment > len(NEW)
 
 
-def test_a_manifest_cut_short_by_the_released_version_blocks_nothing(tmp_path):
+def test_a_manifest_cut_short_makes_no_file_ours(tmp_path):
     built = write(tmp_path / "built", NEW)
-    out = write(tmp_path / "out", {"index.html": "old", "notes": "mine", folder.MANIFEST: ""})
-    with pytest.raises(LeakbenchError, match="holds notes"):
+    out = write(tmp_path / "out", {"index.html": "mine", folder.MANIFEST: ""})
+    with pytest.raises(LeakbenchError, match=r"holds index\.html"):
         publish(out, built)
-    (out / "notes").unlink()
-    publish(out, built)
-    assert read(out) == NEW
+    assert read(out) == {"index.html": "mine"}

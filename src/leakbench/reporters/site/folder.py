@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
@@ -19,8 +19,7 @@ def check_replaceable(out: Path) -> None:
         raise LeakbenchError(f"{out} is a file; give the dashboard a folder.")
     if out.exists():
         with locked(out, shared=True):
-            if (listed := _manifest(out)) is not None:
-                _refuse_others(out, listed)
+            _refuse_others(out)
 
 
 def replace(out: Path, built: Path) -> None:
@@ -32,8 +31,7 @@ def replace(out: Path, built: Path) -> None:
     stage = out / _STAGE
     with locked(out):
         old, new = list(_entries(out)), list(_entries(built))
-        listed = _manifest(out)
-        _refuse_others(out, set(new) if listed is None else listed)  # again, as building took time
+        _refuse_others(out)  # again, as building took time
         shutil.rmtree(stage, ignore_errors=True)
         try:
             _stage(stage, built, old, new)
@@ -85,7 +83,8 @@ def _delete(path: Path) -> None:
         path.unlink()
 
 
-def _refuse_others(out: Path, ours: Collection[str]) -> None:
+def _refuse_others(out: Path) -> None:
+    ours = _manifest(out)
     for name in _entries(out):
         if (name not in ours and name != MANIFEST) or (out / name).is_symlink():
             raise LeakbenchError(
@@ -104,12 +103,9 @@ def _entries(root: Path) -> Iterator[str]:
         yield from ((prefix / name).as_posix() for name in sorted(files + folders))
 
 
-def _manifest(out: Path) -> set[str] | None:
-    """None if it was cut short, as version 0.1.0 left it on a full disk."""
+def _manifest(out: Path) -> set[str]:
     try:
         text = (out / MANIFEST).read_text()
         return set(json.loads(text)["entries"])
-    except json.JSONDecodeError:
-        return None
     except (OSError, ValueError, TypeError, KeyError):
         return set()
