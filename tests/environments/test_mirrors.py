@@ -140,6 +140,16 @@ def test_listing_goes_through_a_proxy(configure, serve, variable):
     assert versions() == ["1.0"]
 
 
+def test_after_a_redirect_the_proxy_is_chosen_anew(configure, serve):
+    proxy, direct = serve(), serve()
+    proxy.redirects = {"toy": f"{direct.url}toy/"}
+    address = proxy.url.removesuffix("/simple/").replace("//", "//me:hush@")
+    configure({"UV_DEFAULT_INDEX": "http://mirror.invalid/simple"})
+    configure({"http_proxy": address, "no_proxy": "127.0.0.1"})
+    assert versions() == ["1.0"]
+    assert (proxy.proxy_logins_seen, direct.proxy_logins_seen) == (["Basic bWU6aHVzaA=="], [None])
+
+
 def test_only_pytorchs_index_may_refuse_a_package_that_the_next_one_has(configure, serve):
     proxy = serve()
     configure({"UV_DEFAULT_INDEX": serve().url, "no_proxy": "127.0.0.1"})

@@ -15,7 +15,6 @@ from leakbench.environments import toolchain
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
 from leakbench.environments.releases import list_releases, lock_release
-from leakbench.environments.retrying import Passing
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import SILENT
 
@@ -52,8 +51,11 @@ def test_retry_after_is_honoured_within_a_bound(index, waits, monkeypatch):
     with pytest.raises(Unanswered, match="left alone for 3600 s"):
         list_releases("top")
     hour = datetime.datetime.now(datetime.UTC) + datetime.timedelta(hours=1)
-    assert Passing("", email.utils.format_datetime(hour, usegmt=True)).wait > 3000
-    assert Passing("", "soon").wait == 0
+    index.faults["top"], index.retry_after = iter([503]), email.utils.format_datetime(hour, True)
+    with pytest.raises(Unanswered, match=r"left alone for 3\d\d\d s"):
+        list_releases("top")
+    index.faults["top"], index.retry_after = iter([429]), "soon"
+    assert list_releases("top")
 
 
 @pytest.mark.parametrize("asked", ["base", "base-1.0-py3-none-any.whl"])

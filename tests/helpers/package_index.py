@@ -32,13 +32,15 @@ class PackageIndex:
         self.pages, self.files, self.redirects, self.logins_seen = {}, {}, {}, []
         # By package or file, what the next requests for it get: a status, "cut" or "stall".
         self.faults, self.retry_after, self.asked = {}, "0", []
-        self.page_cache = "no-store"
+        self.page_cache, self.proxy_logins_seen = "no-store", []
+        self.file_headers = {"Cache-Control": "max-age=3600"}
         index = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 given = self.headers.get("Authorization", "").removeprefix("Basic ")
                 index.logins_seen.append(base64.b64decode(given).decode())
+                index.proxy_logins_seen.append(self.headers["Proxy-Authorization"])
                 name = self.path.strip("/").split("/")[-1]
                 index.asked.append(name)
                 self.fault = next(index.faults.get(name, iter([])), None)
@@ -51,7 +53,7 @@ class PackageIndex:
                 elif name in index.redirects:
                     self.answer(302, b"", {"Location": index.redirects[name]})
                 elif name in index.files:
-                    self.answer(200, index.files[name], {"Cache-Control": "max-age=3600"})
+                    self.answer(200, index.files[name], index.file_headers)
                 elif name in index.pages:
                     kind, body = (_html if as_html else _json)(name, index.pages[name])
                     headers = {"Content-Type": kind, "Cache-Control": index.page_cache}

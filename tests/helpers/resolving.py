@@ -1,12 +1,13 @@
 """Fixtures for tests of what `--with` and locks resolve to."""
 
 import importlib.metadata
+import time
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 from package_index import PackageIndex
 
-from leakbench.environments import retrying
 from leakbench.environments.cache import Cache
 from leakbench.environments.interpreter import Interpreter
 
@@ -24,7 +25,8 @@ class Got(NamedTuple):
 def waits(monkeypatch):
     """The seconds that would have been slept."""
     slept = []
-    monkeypatch.setattr(retrying, "_sleep", slept.append)
+    clock = SimpleNamespace(sleep=slept.append, time=time.time)
+    monkeypatch.setattr("urllib3.util.retry.time", clock)
     return slept
 
 

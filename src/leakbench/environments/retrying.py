@@ -1,66 +1,101 @@
-"""Asking a server again after a failure that may pass."""
+"""HTTP requests to an index, made again after a failure that may pass."""
 
-import datetime
 import os
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import TypeVar
+import ssl
+from functools import lru_cache
+from typing import Any
 
-_RETRIES = 5
-_FIRST_WAIT = 0.25  # seconds; it doubles
-LONGEST_WAIT = 60
-_LONGEST_IN_ALL = 150
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+from urllib3.exceptions import HTTPError, InvalidHeader
 
-Answer = TypeVar("Answer")
+from leakbench.environments.credentials import authorization, without_credentials
+from leakbench.environments.indexes import Index
 
-
-class Passing(Exception):
-    """A failure that another try may not meet."""
-
-    def __init__(self, cause: object, retry_after: str | None = None) -> None:
-        self.wait = _seconds(retry_after or "0")
-        asked = f"; it asks to be left alone for {self.wait:.0f} s" * (self.wait > LONGEST_WAIT)
-        super().__init__(f"{cause}{asked}")
+BUSY = {408, 425, 429, *range(500, 600)}
+_LONGEST_WAIT = 60  # seconds
 
 
-def patiently(ask: Callable[[], Answer]) -> Answer:
-    """Raises the last Passing."""
-    import tenacity  # slow to import, and most commands ask no index
+class Session(requests.Session):
+    """Its requests raise OSError or ValueError, but not for a status."""
 
-    def wait(state: tenacity.RetryCallState) -> float:
-        error = state.outcome and state.outcome.exception()
-        assert isinstance(error, Passing)
-        return max(error.wait, tenacity.wait_exponential(_FIRST_WAIT, LONGEST_WAIT)(state))
+    def __init__(self, index: Index) -> None:
+        super().__init__()
+        self._index = index
+        self.trust_env = False  # `send` looks at the variables, for each server anew
+        self.headers.update({"User-Agent": "leakbench", "Accept-Encoding": "identity"})
+        tries = _uv_setting("UV_HTTP_RETRIES", 5)
+        retry = _Retry(tries, status_forcelist=BUSY, backoff_factor=0.25, raise_on_status=False)
+        self.adapters["http://"] = self.adapters["https://"] = self._adapter = _Adapter(
+            max_retries=retry
+        )
 
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, Passing) and error.wait <= LONGEST_WAIT
-        ),
-        stop=tenacity.stop_after_attempt(1 + uv_setting("UV_HTTP_RETRIES", _RETRIES))
-        | tenacity.stop_before_delay(_LONGEST_IN_ALL),
-        wait=wait,
-        sleep=_sleep,
-        reraise=True,
-    )(ask)
+    def read(self, url: str, headers: dict[str, str]) -> tuple[requests.Response, bytes]:
+        """With the body, as requests by itself tries again only until the headers have come."""
+        while True:
+            with self.get(url, headers=headers, stream=True) as response:
+                try:
+                    # Unasked, an encoding is an archive's own compression.
+                    return response, response.raw.read(decode_content="Accept-Encoding" in headers)
+                except HTTPError as error:
+                    try:
+                        retry = response.raw.retries.increment("GET", error=error)
+                    except HTTPError:
+                        raise OSError("its answer was cut short or damaged") from None
+            retry.sleep()
+            self._adapter.max_retries = retry
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """Sees each redirect too, so the index's password goes to no other server."""
+        url = request.url or ""
+        elsewhere = self.should_strip_auth(without_credentials(self._index.url), url)
+        if header := authorization(*(Index(url) if elsewhere else self._index)):
+            request.headers["Authorization"] = header
+        options["proxies"] = requests.utils.get_environ_proxies(url)
+        options["timeout"] = options.get("timeout") or _uv_setting("UV_HTTP_TIMEOUT", 30)
+        try:
+            return super().send(request, **options)
+        except requests.ConnectionError as error:
+            cause: BaseException = error  # which is wrapped three deep, each with its own words
+            while isinstance(cause, requests.ConnectionError | HTTPError) and cause.__context__:
+                cause = cause.__context__
+            raise OSError(str(cause)) from None
+
+    def rebuild_proxies(self, *_: Any, **__: Any) -> dict[str, str]:
+        """Else the login of one server's proxy follows a redirect to the next."""
+        return {}
 
 
-def uv_setting(name: str, default: int) -> int:
+class _Retry(Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        try:
+            seconds = super().parse_retry_after(retry_after)
+        except InvalidHeader:
+            return 0
+        if seconds > _LONGEST_WAIT:
+            raise ValueError(f"it is busy, and asks to be left alone for {seconds:.0f} s")
+        return seconds
+
+    def is_exhausted(self) -> bool:
+        return super().is_exhausted() or "CERTIFICATE_VERIFY_FAILED" in str(self.history[-1].error)
+
+
+class _Adapter(HTTPAdapter):
+    """Trusts the machine's certificates, in place of those that requests brings."""
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        if url.lower().startswith("https"):
+            conn.conn_kw["ssl_context"] = _tls(*ssl.get_default_verify_paths()[:2])
+
+
+@lru_cache
+def _tls(*_trusted: str | None) -> ssl.SSLContext:
+    """Once for each set of certificates, as loading them takes longer than a request."""
+    return ssl.create_default_context()
+
+
+def _uv_setting(name: str, default: int) -> int:
     """So that one variable holds for uv's requests and for ours."""
     text = os.environ.get(name, "")
     return int(text) if text.isdecimal() else default
-
-
-def _sleep(seconds: float) -> None:
-    time.sleep(seconds)
-
-
-def _seconds(retry_after: str) -> float:
-    """The header is a count of seconds, or a date."""
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    with suppress(ValueError, TypeError):
-        now = datetime.datetime.now(datetime.UTC)
-        return (parsedate_to_datetime(retry_after) - now).total_seconds()
-    return 0
