@@ -14,6 +14,7 @@ from package_index import PackageIndex
 
 from leakbench.environments import conda
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes import Index, default_index
 from leakbench.environments.interpreter import Interpreter
 from leakbench.environments.releases import list_releases
 from leakbench.errors import BuildError, NoAnswer
@@ -88,6 +89,17 @@ def test_listing_and_installing_give_the_password(configure, serve, tmp_path, se
     assert install(tmp_path) == ["toy.py"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("PIP_CONFIG_FILE", "[global]\nindex-url = {}"), ("UV_CONFIG_FILE", "index-url = '{}'")],
+)
+def test_a_mirror_is_found_however_its_file_was_saved(configure, tmp_path, name, text, encoding):
+    text = text.format("http://mirror.invalid/simple") + "\n# café\n"
+    (tmp_path / name).write_text(text, encoding, newline="\r\n")
+    assert default_index() == Index("http://mirror.invalid/simple")
+
+
 @pytest.mark.parametrize("password", ["hush", "hush@hush", "hush/hush", "hush#hush", "[hush"])
 def test_a_refused_password_is_in_no_message(configure, serve, tmp_path, password):
     url = serve(login="me:other").url.replace("//", f"//me:{password}@")
@@ -126,6 +138,16 @@ def test_listing_goes_through_a_proxy(configure, serve, variable):
     assert versions() == ["1.0", "2.0"]
     configure({"no_proxy": "127.0.0.1"})
     assert versions() == ["1.0"]
+
+
+def test_after_a_redirect_the_proxy_is_chosen_anew(configure, serve):
+    proxy, direct = serve(), serve()
+    proxy.redirects = {"toy": f"{direct.url}toy/"}
+    address = proxy.url.removesuffix("/simple/").replace("//", "//me:hush@")
+    configure({"UV_DEFAULT_INDEX": "http://mirror.invalid/simple"})
+    configure({"http_proxy": address, "no_proxy": "127.0.0.1"})
+    assert versions() == ["1.0"]
+    assert (proxy.proxy_logins_seen, direct.proxy_logins_seen) == (["Basic bWU6aHVzaA=="], [None])
 
 
 def test_only_pytorchs_index_may_refuse_a_package_that_the_next_one_has(configure, serve):
