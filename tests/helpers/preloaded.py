@@ -20,8 +20,9 @@ from pathlib import Path
 
 _PROGRAMS = [str(Path(sys.executable).with_name(name)) for name in ("leakbench", "asv")]
 _PACKAGES = ("cli", "measuring", "reporters", "tasks")
-# Python, the C library and asv read these as they start.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "MALLOC_", "TZ", "COLUMNS")
+# Python, the C library, rich and asv read these as they start.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "MALLOC_", "TZ")
+_READ_AT_START += ("COLUMNS", "TERM", "FORCE_COLOR", "NO_COLOR")
 
 
 def run(argv, cwd, env, timeout=900):
