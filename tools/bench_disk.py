@@ -18,7 +18,7 @@ from typing import Any
 import click
 
 from leakbench.environments.cache import Cache
-from leakbench.environments.eviction import VARIABLE
+from leakbench.environments.cache.eviction import VARIABLE
 from leakbench.units import format_bytes, parse_size
 from tools.remeasure import compare
 from tools.timing import BIN

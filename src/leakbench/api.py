@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from msgspec.structs import asdict
 
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.validation import workload_of
 from leakbench.measuring.workload import memory_cap

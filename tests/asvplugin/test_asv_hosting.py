@@ -10,7 +10,7 @@ from planted import plant
 from support import BIN, ROOT, said
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 
 PAGES = "refs/heads/gh-pages"

@@ -9,7 +9,7 @@ from library import Library
 from support import ROOT
 
 from leakbench import masking
-from leakbench.environments.build_settings import from_options
+from leakbench.environments.builds.source.build_settings import from_options
 from leakbench.errors import BuildError
 from leakbench.withholding import restored
 

@@ -16,18 +16,19 @@ from support import TOY
 from leakbench.catalog.commits import CommitCase, commit_lock
 from leakbench.catalog.conda_names import name_of
 from leakbench.catalog.lock import Build, read_lock, write_lock
-from leakbench.environments import conda, source
-from leakbench.environments.build import environment
-from leakbench.environments.build_settings import from_options
-from leakbench.environments.cache import Cache
-from leakbench.environments.git import Repository
-from leakbench.environments.releases import (
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.releases import (
     Release,
     list_releases,
     lock_release,
     source_wheel,
 )
-from leakbench.environments.source_tree import find_project
+from leakbench.environments.builds.source import commit_wheels
+from leakbench.environments.builds.source.build_settings import from_options
+from leakbench.environments.builds.source.git import Repository
+from leakbench.environments.builds.source.source_tree import find_project
+from leakbench.environments.cache import Cache
+from leakbench.environments.indexes import conda
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import SILENT
 
@@ -116,7 +117,9 @@ def test_a_commit_in_a_subfolder_gets_its_native_library_and_the_tools_of_its_da
     settings = Build(conda=["yaml"], env={"CHOSEN": "7"}, before="cp ../gadget.in gadget.c")
     repository = Repository(str(library.folder), Cache())
     commit = repository.commit("main")
-    with source.built(repository, commit, settings, python, Cache(), SILENT, "gadget") as built:
+    with commit_wheels.built(
+        repository, commit, settings, python, Cache(), SILENT, "gadget"
+    ) as built:
         zipfile.ZipFile(built.wheel).extractall(tmp_path)
         code = "import gadget; print(*gadget.work(), open('/proc/self/maps').read())"
         told = subprocess.check_output([python, "-c", code], cwd=tmp_path, env={}, text=True)
@@ -155,7 +158,7 @@ def test_which_build_requirement_is_used(tmp_path, index, python, declared, sett
     library.day = "2022-07-01"
     library.commit("Generate", generated(declared))
     repository = Repository(str(library.folder), Cache())
-    with source.built(
+    with commit_wheels.built(
         repository, repository.commit("main"), settings, python, Cache(), SILENT
     ) as built:
         assert built.tools.versions() == {"generator": used}

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from package_index import PackageIndex
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
-from leakbench.environments.manifest import MARKER
-from leakbench.environments.pypi import run_uv
+from leakbench.environments.cache.manifest import MARKER
+from leakbench.environments.indexes.pypi import run_uv
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 

@@ -10,9 +10,9 @@ from package_index import PackageIndex
 from support import BIN
 
 from leakbench.catalog.lock import Wheel
-from leakbench.environments import disk_usage, download_sizes, eviction, pypi
-from leakbench.environments.cache import Cache
-from leakbench.environments.eviction import Needs
+from leakbench.environments.cache import Cache, disk_usage, eviction
+from leakbench.environments.cache.eviction import Needs
+from leakbench.environments.indexes import download_sizes, pypi
 from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT, Progress
 from tools.bench_disk import high_water

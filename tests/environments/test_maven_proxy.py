@@ -10,10 +10,10 @@ import pytest
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments import maven
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
-from leakbench.environments.maven_settings import settings_for
+from leakbench.environments.languages import maven
+from leakbench.environments.languages.maven_settings import settings_for
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 

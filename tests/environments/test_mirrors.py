@@ -12,10 +12,10 @@ from urllib.parse import quote
 import pytest
 from package_index import PackageIndex
 
-from leakbench.environments import conda
+from leakbench.environments.builds.interpreter import Interpreter
+from leakbench.environments.builds.releases import list_releases
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
-from leakbench.environments.releases import list_releases
+from leakbench.environments.indexes import conda
 from leakbench.errors import BuildError, NoAnswer
 from leakbench.progress import SILENT
 

@@ -11,11 +11,11 @@ from package_index import PackageIndex, wheel_of
 from support import TOY
 
 from leakbench.catalog.lock import read_lock, write_lock
-from leakbench.environments import toolchain
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.releases import list_releases, lock_release
+from leakbench.environments.builds.source import toolchain
 from leakbench.environments.cache import Cache
-from leakbench.environments.releases import list_releases, lock_release
-from leakbench.environments.retrying import Passing
+from leakbench.environments.indexes.retrying import Passing
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import SILENT
 

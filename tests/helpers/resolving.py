@@ -6,9 +6,9 @@ from typing import NamedTuple
 import pytest
 from package_index import PackageIndex
 
-from leakbench.environments import retrying
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.indexes import retrying
 
 
 class Got(NamedTuple):

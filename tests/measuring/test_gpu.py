@@ -77,7 +77,7 @@ def test_gpu_growth_is_found_and_kept_apart_from_cpu_results(project, card):
 @pytest.mark.parametrize("case", ["tfa-cutout-xla", "gpflow-scipy-minimize"])
 def test_the_gpu_locks_install_with_the_libraries_that_tensorflow_wants(case):
     from leakbench.catalog import Catalog
-    from leakbench.environments.build import environment
+    from leakbench.environments.builds.from_lock import environment
     from leakbench.environments.cache import Cache
 
     # Without a card TensorFlow loads none of them, so load each one here.

@@ -12,7 +12,7 @@ from support import ROOT
 
 from leakbench.catalog.lock import JuliaPackage, read_lock
 from leakbench.environments.cache import Cache
-from leakbench.environments.julia_packages import julia_environment
+from leakbench.environments.languages.julia_packages import julia_environment
 from leakbench.progress import SILENT
 from leakbench.trace import read_trace
 

@@ -8,10 +8,10 @@ from runtime_support import measure, plant
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments import maven
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
-from leakbench.environments.runtime_locks import scala_request
+from leakbench.environments.languages import maven
+from leakbench.environments.languages.runtime_locks import scala_request
 from leakbench.errors import BuildError
 from leakbench.progress import SILENT
 

@@ -12,7 +12,7 @@ from support import BIN, ROOT
 
 from leakbench.catalog import Catalog
 from leakbench.catalog.lock import read_lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 from leakbench.reporters.advisories import ARCHIVE, PREFIX, write_advisories
 from leakbench.results.account import account_of

@@ -11,7 +11,7 @@ import pytest
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 
 BASE = os.environ.get("LEAKBENCH_TEST_BASE_IMAGE")

@@ -12,8 +12,8 @@ from library import CLEAN, LEAKY, Library
 from package_index import PackageIndex
 
 from leakbench.catalog.lock import Build
+from leakbench.environments.builds.source.git import Repository
 from leakbench.environments.cache import Cache
-from leakbench.environments.git import Repository
 from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT
 from leakbench.tasks.triage.commits import bisect_between

@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.processes.supervised import Supervised
 from leakbench.results.outcome import outcome_of
 from leakbench.trace import Run

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.measuring.workload import Workload
 from leakbench.progress import SILENT

@@ -10,9 +10,9 @@ from asv.console import log
 
 from leakbench.catalog import Pin
 from leakbench.catalog.commits import Commit, CommitCase, CommitPin, is_url
+from leakbench.environments.builds.source.commit_history import remember
+from leakbench.environments.builds.source.git import Repository, open_repository
 from leakbench.environments.cache import Cache
-from leakbench.environments.commit_history import remember
-from leakbench.environments.git import Repository, open_repository
 from leakbench.errors import LeakbenchError
 from leakbench.text import printable
 

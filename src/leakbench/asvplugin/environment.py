@@ -16,7 +16,7 @@ from asv.environment import Environment
 
 from leakbench.asvplugin.benchmarks import CASES_VARIABLE
 from leakbench.catalog import Case, Pin
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 from leakbench.masking import mask
 from leakbench.progress import Progress

@@ -10,7 +10,7 @@ from typing import Any
 from asv.console import log
 
 from leakbench.asvplugin.reading import write_site
-from leakbench.environments.git import environ
+from leakbench.environments.builds.source.git import environ
 from leakbench.errors import LeakbenchError
 from leakbench.masking import mask
 from leakbench.reporters.site.folder import MANIFEST

@@ -21,9 +21,9 @@ from leakbench.asvplugin.repo import PinRepo
 from leakbench.asvplugin.suite import Suite
 from leakbench.catalog import Pin
 from leakbench.catalog.commits import every_pin
-from leakbench.environments import download_sizes
-from leakbench.environments.build import environment_key
+from leakbench.environments.builds.from_lock import environment_key
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes import download_sizes
 from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT
 from leakbench.results import asv_export, asv_plain

@@ -50,7 +50,7 @@ def build(command: Callable[..., Any]) -> Callable[..., Any]:
         subdir: str | None,
         **others: Any,
     ) -> Any:
-        from leakbench.environments.build_settings import from_options
+        from leakbench.environments.builds.source.build_settings import from_options
 
         day = build_as_of.date() if build_as_of else None
         settings = from_options(build_conda, build_with, build_env, build_before, day, subdir)

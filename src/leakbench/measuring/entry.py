@@ -12,8 +12,8 @@ import msgspec
 
 from leakbench import host, masking
 from leakbench.catalog.lock import Lock
+from leakbench.environments.builds.interpreter import Interpreter, Prepared
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter, Prepared
 from leakbench.errors import (
     BuildError,
     LeakbenchError,

@@ -10,7 +10,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from leakbench.environments.manifest import walk
+from leakbench.environments.cache.manifest import walk
 
 _MAPPED = re.compile(r"\.so(\.[\d.]+)?$|^bin/python[\d.]*$")
 # CUDA's libraries take gigabytes, and most of them are never loaded.

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from leakbench import host
-from leakbench.environments.interpreter import FREE_THREADED
+from leakbench.environments.builds.interpreter import FREE_THREADED
 from leakbench.measuring import procfs
 from leakbench.measuring.children import Children
 from leakbench.measuring.gpu import VISIBLE, Gpu, hides_all

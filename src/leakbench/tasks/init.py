@@ -12,8 +12,8 @@ import tomlkit
 
 from leakbench.catalog import Catalog, Pin, commits
 from leakbench.catalog.lock import Build
+from leakbench.environments.builds.source.git import open_repository
 from leakbench.environments.cache import Cache
-from leakbench.environments.git import open_repository
 from leakbench.errors import LeakbenchError, NotOurs
 from leakbench.files import write_atomic
 from leakbench.locations import bundled_root

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from leakbench.environments.git import environ
+from leakbench.environments.builds.source.git import environ
 
 _CREDENTIALS = re.compile(
     r"(?i)(.*[_.-])?(credentials?|secrets?|passwords?|token|api[_-]?keys?|service[_-]?account)"

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.measuring.entry import measure
 from leakbench.measuring.gpu import open_gpu
 from leakbench.measuring.runtimes.base import PROBES

@@ -12,7 +12,7 @@ from planted import PINS, plant, plant_all, published, text_of
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 from leakbench.errors import LeakbenchError
 from leakbench.reporters.site.addresses import Urls

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakbench.environments.commit_history import best_line
+from leakbench.environments.builds.source.commit_history import best_line
 from leakbench.tasks.bisect.compare import Answer, differ, like_new
 from leakbench.tasks.bisect.search import search
 

@@ -16,11 +16,13 @@ from support import TOY
 
 from leakbench.catalog.commits import commit_lock
 from leakbench.catalog.lock import Build, read_lock
-from leakbench.environments import conda, fetched_python, git, layers, source
-from leakbench.environments.build import environment
+from leakbench.environments.builds import fetched_python, layers
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.interpreter import Interpreter
+from leakbench.environments.builds.source import commit_wheels, git
+from leakbench.environments.builds.source.git import Repository
 from leakbench.environments.cache import Cache
-from leakbench.environments.git import Repository
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.indexes import conda
 from leakbench.errors import BuildError, LeakbenchError, Unanswered
 from leakbench.progress import SILENT
 
@@ -177,7 +179,9 @@ def library(tmp_path):
 def build(library, settings, name="main"):
     cache = Cache(library.folder.parent / "cache")
     repository = Repository(str(library.folder), cache)
-    with source.built(repository, repository.commit(name), settings, PYTHON, cache, SILENT) as made:
+    with commit_wheels.built(
+        repository, repository.commit(name), settings, PYTHON, cache, SILENT
+    ) as made:
         return zipfile.ZipFile(made.wheel).read("dateutil/__init__.py").decode(), made.wheel
 
 

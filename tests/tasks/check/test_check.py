@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, processes_naming
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.measuring.entry import measure
 from leakbench.measuring.schedules import FixedSchedule
 from leakbench.measuring.workload import Limits, Workload
@@ -127,7 +127,7 @@ def test_with_adds_a_package_beside_the_interpreter_and_builds_once(project, mon
     wanted = "python-dateutil==2.7.5"
     found = project.json("check", file, "--with", wanted, "--max-memory=60MB", code=1)
     assert found["verdict"] == "growing"
-    monkeypatch.setattr("leakbench.environments.pypi.install_exactly", None)
+    monkeypatch.setattr("leakbench.environments.indexes.pypi.install_exactly", None)
     with Interpreter(None, [wanted]).executable(Cache()) as python:
         assert list(python.parents[1].glob("lib/*/site-packages/python_dateutil-2.7.5*"))
     own = Path(sysconfig.get_path("purelib"))

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 from leakbench.catalog.lock import read_lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 
 IMPORTS = "import asyncio, collections, contextlib, ctypes, functools, gc, itertools, mmap, os"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.measuring.workload import Workload
 from leakbench.tasks.check.leaks import check
 from tools.scoreboard.drivers import finish

@@ -65,7 +65,7 @@ def command(
     A case brings its own threshold, caps and dependencies. After an interruption, the same
     command goes on where it stopped.
     """
-    from leakbench.environments.interpreter import Interpreter
+    from leakbench.environments.builds.interpreter import Interpreter
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters import bisections
     from leakbench.reporters.markdown.bisect import bisection_comment

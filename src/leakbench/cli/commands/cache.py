@@ -27,8 +27,7 @@ def command(trim: bool, prune: bool, unused_days: float | None) -> None:
     evicted or pruned is built again when needed.
     """
     from leakbench import host
-    from leakbench.environments import eviction
-    from leakbench.environments.cache import Cache
+    from leakbench.environments.cache import Cache, eviction
     from leakbench.units import format_bytes
 
     if unused_days is not None and not prune:

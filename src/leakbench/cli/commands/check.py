@@ -54,7 +54,7 @@ def command(
     """
     from msgspec.structs import asdict
 
-    from leakbench.environments.interpreter import Interpreter
+    from leakbench.environments.builds.interpreter import Interpreter
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.check import check_comment
     from leakbench.reporters.terminal import console

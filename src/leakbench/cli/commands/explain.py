@@ -52,7 +52,7 @@ def command(
     A pin's explanation is stored with its results, and shown on the dashboard.
     """
     from leakbench.catalog import Catalog
-    from leakbench.environments.interpreter import Interpreter
+    from leakbench.environments.builds.interpreter import Interpreter
     from leakbench.errors import EXIT_NO_ANSWER
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.explain import explanation_comment

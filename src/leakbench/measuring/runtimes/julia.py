@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leakbench.catalog.lock import Lock
 from leakbench.environments.cache import Cache
-from leakbench.environments.julia_packages import JuliaEnvironment, julia_environment
+from leakbench.environments.languages.julia_packages import JuliaEnvironment, julia_environment
 from leakbench.errors import BuildError
 from leakbench.measuring.runtimes.base import PROBES, Launch, Runtime
 from leakbench.progress import Progress

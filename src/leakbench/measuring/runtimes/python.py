@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakbench.catalog.lock import Lock
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
 from leakbench.measuring.runtimes.base import PROBES, Launch, Runtime
 from leakbench.progress import Progress

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from leakbench.catalog.lock import Lock, digest
 from leakbench.catalog.tomlfile import read_text
-from leakbench.environments import maven
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.cache import Cache
+from leakbench.environments.languages import maven
 from leakbench.errors import BuildError
 from leakbench.measuring.runtimes.base import PROBES, Launch, Runtime
 from leakbench.processes.supervised import run_tool

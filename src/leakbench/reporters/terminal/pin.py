@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from leakbench.catalog import Case
-from leakbench.environments.resolver_requests import describe
+from leakbench.environments.indexes.resolver_requests import describe
 from leakbench.errors import EXIT_NO_ANSWER
 from leakbench.progress import Progress
 from leakbench.reporters.terminal.console import Activity, err, out

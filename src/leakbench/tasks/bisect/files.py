@@ -15,14 +15,15 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from leakbench import wording
 from leakbench.catalog.lock import Build, Lock
-from leakbench.environments import layers, source
-from leakbench.environments.build import environment
-from leakbench.environments.interpreter import Interpreter
-from leakbench.environments.python_releases import is_interpreter
-from leakbench.environments.releases import source_wheel
-from leakbench.environments.resolver_requests import exact_pin, python_of_the_day
-from leakbench.environments.source_tree import is_compiled
-from leakbench.environments.wheel_build import Built
+from leakbench.environments.builds import layers
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.interpreter import Interpreter
+from leakbench.environments.builds.releases import source_wheel
+from leakbench.environments.builds.source import commit_wheels
+from leakbench.environments.builds.source.source_tree import is_compiled
+from leakbench.environments.builds.source.wheel_build import Built
+from leakbench.environments.indexes.python_releases import is_interpreter
+from leakbench.environments.indexes.resolver_requests import exact_pin, python_of_the_day
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.origins import site_folders
 from leakbench.measuring.runtimes.python import Python
@@ -116,7 +117,7 @@ class FileTarget:
         pins = filter(None, map(exact_pin, self._named()))
         beside = (package_versions(python) if self._own else {}) | dict(pins)
         commit = span.commit(version)
-        return source.built(
+        return commit_wheels.built(
             span.repository, commit, self._build, python, cache, progress, beside=beside
         )
 

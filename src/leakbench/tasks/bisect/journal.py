@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from leakbench import __version__
 from leakbench.catalog.lock import Build, Lock, digest, read_lock, write_lock
+from leakbench.environments.builds.releases import Release, lock_release
 from leakbench.environments.cache import Cache
-from leakbench.environments.indexes import origins
-from leakbench.environments.releases import Release, lock_release
-from leakbench.environments.solver import is_past
+from leakbench.environments.indexes.configured import origins
+from leakbench.environments.indexes.solver import is_past
 from leakbench.files import write_atomic
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress

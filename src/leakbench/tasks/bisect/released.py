@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from leakbench.environments.releases import Release, list_releases
-from leakbench.environments.resolver_requests import same_version
+from leakbench.environments.builds.releases import Release, list_releases
+from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.errors import BuildError, LeakbenchError, Unanswered
 from leakbench.progress import Progress
 from leakbench.tasks.bisect.bisection import Bisection, Disagreement, Target, try_version

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from leakbench.catalog import Catalog
 from leakbench.catalog.lock import Build
+from leakbench.environments.builds.interpreter import Interpreter
+from leakbench.environments.builds.source.git import open_repository
 from leakbench.environments.cache import Cache
-from leakbench.environments.git import open_repository
-from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.containing import require_containment
 from leakbench.measuring.workload import Workload

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NotContained
 from leakbench.measuring.entry import Environment, TrialFailed, measure, with_its_loop
 from leakbench.measuring.headroom import Headroom, machine_limits

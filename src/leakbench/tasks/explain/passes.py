@@ -13,7 +13,7 @@ import msgspec
 
 from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
-from leakbench.environments.pypi import run_uv
+from leakbench.environments.indexes.pypi import run_uv
 from leakbench.errors import NoAnswer
 from leakbench.masking import throughout
 from leakbench.measuring.entry import measure, with_its_loop

@@ -5,9 +5,9 @@ import dataclasses
 from msgspec.structs import replace
 
 from leakbench.catalog import REPORTED, Catalog, Pin
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.masking import anonymize
 from leakbench.measuring.containing import require_containment

@@ -4,8 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from leakbench import host, wording
-from leakbench.environments import eviction
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, eviction
 from leakbench.progress import Progress
 from leakbench.results import asv_export
 from leakbench.results.account import Result

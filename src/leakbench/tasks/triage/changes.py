@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from leakbench import wording
 from leakbench.catalog.lock import Lock, Moved, moved
-from leakbench.environments.releases import Release
+from leakbench.environments.builds.releases import Release
 from leakbench.results.companions import PYTHON
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.triage import search

@@ -1,7 +1,7 @@
 """From two neighbouring releases to the commit between them."""
 
 from leakbench.catalog import Pin
-from leakbench.environments.git import Repository
+from leakbench.environments.builds.source.git import Repository
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import start
 from leakbench.tasks.bisect.bisection import Bisection

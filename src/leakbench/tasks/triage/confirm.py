@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from leakbench.catalog.lock import Lock, digest
-from leakbench.environments.build import environment
-from leakbench.environments.releases import Release, find_release
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.releases import Release, find_release
 from leakbench.errors import BuildError
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress

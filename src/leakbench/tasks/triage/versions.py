@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin
 from leakbench.catalog.lock import Lock
-from leakbench.environments.python_releases import is_interpreter
-from leakbench.environments.releases import Release
-from leakbench.environments.resolver_requests import same_version
+from leakbench.environments.builds.releases import Release
+from leakbench.environments.indexes.python_releases import is_interpreter
+from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import Progress
 from leakbench.results.freshness import fingerprint

@@ -1,0 +1,1 @@
+"""Python environments in the cache: from a lock, or from `--python` and `--with`."""

@@ -1,0 +1,1 @@
+"""Wheels built from a source archive or from a commit."""

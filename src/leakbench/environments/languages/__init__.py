@@ -1,0 +1,1 @@
+"""The packages of other languages than Python: Julia's, and jars."""
