@@ -60,7 +60,7 @@ def compile_something(folder):
         (lambda folder: (folder / "lib/sitecustomize.py").touch(), 2),
         (lambda folder: (folder / "lib/package").mkdir(), 2),
         (relink, 2),
-        (lambda folder: (folder / MARKER).write_bytes(b""), 2),  # as version 0.1.0 left it
+        (lambda folder: (folder / MARKER).write_bytes(b""), 2),
         (lambda folder: (folder / MARKER).write_bytes(b"\x91\x92junk"), 2),
         (lambda folder: (folder.parent / "twin").hardlink_to(folder / "lib/code.so"), 1),
         (lambda folder: os.utime(folder / "lib/code.so", (1, 1)), 1),
@@ -86,21 +86,9 @@ def test_a_changed_build_is_not_taken_from_a_run_that_uses_it(tmp_path):
     assert not (use(cache, build) / "added").exists()
 
 
-def test_nor_from_a_run_of_the_version_that_took_no_lock(tmp_path):
-    cache = Cache(tmp_path)
-    folder = use(cache, lambda folder: shutil.copy("/bin/sh", folder))
-    (folder / MARKER).write_bytes(b"")
-    with (
-        subprocess.Popen([folder / "sh", "-c", "read line"], stdin=subprocess.PIPE),
-        pytest.raises(BuildError, match="Another run is using it"),
-    ):
-        use(cache, Builder())
-
-
-def test_a_depot_is_adopted_may_grow_and_is_never_deleted(tmp_path):
+def test_a_depot_may_grow_and_is_never_deleted(tmp_path):
     cache, build = Cache(tmp_path), Builder()
     folder = use(cache, build, depot=True)
-    (folder / MARKER).write_bytes(b"")
     (folder / "logs").mkdir()
     for text in ("used", "used again"):
         (folder / "logs/usage.toml").write_text(text)
@@ -148,12 +136,13 @@ def test_a_damaged_download_reaches_neither_a_first_build_nor_a_second(tmp_path,
     assert imported(cache, "toy") == "good"
 
 
-def test_a_damaged_copy_of_a_wheel_file_is_unpacked_again(tmp_path, index):
+@pytest.mark.parametrize("damage", [overwrite, lambda module: shutil.rmtree(module.parent)])
+def test_a_damaged_copy_of_a_wheel_file_is_unpacked_again(tmp_path, index, damage):
     cache, wheel = Cache(tmp_path), tmp_path / "toy-1.0-py3-none-any.whl"
     wheel.write_bytes(index.files[wheel.name])
     assert imported(cache, str(wheel)) == "good"
     [module] = cache.downloads("uv").glob("archive-*/*/toy.py")
-    overwrite(module)
+    damage(module)
     assert imported(cache, str(wheel), "other") == "good"
 
 
@@ -162,6 +151,8 @@ def test_a_whole_download_is_not_fetched_again(tmp_path, index):
     imported(cache, "toy")
     [module] = cache.downloads("uv").glob("archive-*/*/toy.py")
     imported(cache, "toy", "other")
+    overwrite(next(cache.downloads("uv").glob("archive-*/*/other-1.0.dist-info/METADATA")))
+    imported(cache, "toy", "other==1.0")
     assert list(cache.downloads("uv").glob("archive-*/*/toy.py")) == [module]
 
 

@@ -1,6 +1,5 @@
 """The cache's cap. Every cache here is the test's own."""
 
-import math
 import os
 import subprocess
 import threading
@@ -11,7 +10,6 @@ from support import BIN
 
 from leakbench.catalog.lock import Wheel
 from leakbench.environments.cache import Cache, disk_usage, eviction
-from leakbench.environments.cache.eviction import Needs
 from leakbench.environments.indexes import download_sizes, pypi
 from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT, Progress
@@ -23,6 +21,15 @@ MB = 10**6
 class Heard(Progress, list):
     def say(self, text):
         self.append(text)
+
+
+class Waits(Progress):
+    def __init__(self, event):
+        self.event = event
+
+    def say(self, text):
+        if text.startswith("waiting for another"):
+            self.event.set()
 
 
 @pytest.fixture
@@ -64,6 +71,10 @@ def package(cache, name):
     return cache.downloads("conda") / "packages" / name
 
 
+def surveyed(cache):
+    return sum(part.size for part in disk_usage.survey(cache.layout))
+
+
 def kept(cache):
     return [folder.name for folder in cache.builds()]
 
@@ -80,7 +91,7 @@ def test_what_was_used_longest_ago_goes_even_within_a_long_command(cache, cap):
 def test_a_download_goes_with_the_last_build_that_links_to_it(cache, cap):
     use(cache, "a", ["shared", "only-a"], own=0)
     use(cache, "b", ["shared"], own=0)
-    assert disk_usage.total(disk_usage.survey(cache.layout)) == pytest.approx(2 * MB, rel=0.1)
+    assert surveyed(cache) == pytest.approx(2 * MB, rel=0.1)
     cap("1.5MB")
     assert cache.trim()
     assert (kept(cache), os.listdir(package(cache, ""))) == (["b"], ["shared"])
@@ -112,29 +123,60 @@ def test_what_is_in_use_stays_over_the_cap_until_its_command_ends(cache, cap):
     assert cache.size() < 1.5 * MB
 
 
-def test_room_is_made_before_a_build_and_kept_from_others(cache, cap):
+@pytest.mark.parametrize(("size", "left"), [(0, "bcd"), (None, "bcd"), (2 * MB, "cd")])
+def test_a_quarter_of_the_cap_or_room_for_its_download_is_free_for_a_build(cache, cap, size, left):
+    for key in "abcd":
+        use(cache, key, [f"of-{key}"], own=0)
+    cap("4.8MB")
+    seen = []
+    with cache.built("new", lambda _: seen.extend(kept(cache)), needs=lambda: size):
+        assert seen == list(left)
+    assert sorted(os.listdir(package(cache, ""))) == [f"of-{key}" for key in left]
+
+
+def test_room_is_also_made_for_what_evicting_adds_to_the_download(cache, cap):
     for key in "abcd":
         use(cache, key, [f"of-{key}"], own=0)
     cap("4.8MB")
 
-    def inner(folder):
-        assert kept(cache) == ["d"]
-        assert package(cache, "of-a").exists()
+    def needs():
+        return MB * sum(not package(cache, name).exists() for name in ("of-a", "new"))
 
-    def outer(folder):
-        assert kept(cache) == ["c", "d"]
-        with cache.built("inner", inner, needs=lambda: Needs(MB, [package(cache, "of-a")])):
+    with cache.built("new", lambda _: None, needs=needs):
+        assert kept(cache) == ["c", "d", "new"]
+
+
+def test_two_commands_do_not_download_into_the_same_room(cache, cap):
+    for key in "abc":
+        use(cache, key)
+    cap("4.8MB")
+    waiting, sizes = threading.Event(), []
+
+    def fill(folder):
+        (folder / "own").write_bytes(os.urandom(3 * MB // 2))
+        sizes.append(cache.size())
+
+    def second():
+        with Cache(cache.root).built("two", fill, Waits(waiting), needs=lambda: 3 * MB // 2):
             pass
 
-    with cache.built("outer", outer, needs=lambda: Needs(MB, [package(cache, "of-a")])):
-        pass
+    def first(folder):
+        other.start()
+        assert waiting.wait(60)
+        fill(folder)
+
+    other = threading.Thread(target=second)
+    with cache.built("one", first, needs=lambda: 3 * MB // 2):
+        other.join()
+    assert len(sizes) == 2
+    assert max(sizes) < 4.8 * MB
 
 
 def test_a_julia_depot_goes_last_and_never_for_an_estimate(cache, cap):
     use(cache, "julia", inner="depot")
     use(cache, "a")
     cap("2.5MB")
-    use(cache, "b", needs=lambda: Needs(100 * MB))
+    use(cache, "b", needs=lambda: 100 * MB)
     assert kept(cache) == ["b", "julia"]
     cap("0.5MB")
     assert cache.trim()
@@ -161,11 +203,10 @@ def test_what_a_build_gains_in_use_and_what_a_kill_left_are_counted(cache, cap):
         (left / "file").write_bytes(os.urandom(MB))
     for note in cache.layout.usage.glob("parts/*-a"):
         note.write_bytes(b"damaged")
-    assert disk_usage.total(disk_usage.survey(cache.layout)) == pytest.approx(
-        cache.size(), rel=0.01
-    )
-    cap("4.5MB")
+    assert surveyed(cache) == pytest.approx(cache.size(), rel=0.01)
+    cap("3.5MB")
     assert cache.trim()
+    assert not (cache.layout.uv / ".tmp1").exists()
     assert sorted(os.listdir(cache.layout.builds)) == ["a", "b"]
 
 
@@ -195,13 +236,8 @@ def test_jobs_take_turns_where_their_builds_do_not_fit_together(cache, cap):
     cap("1.8MB")
     waiting, sizes = threading.Event(), []
 
-    class Waits(Progress):
-        def say(self, text):
-            if text.startswith("waiting for another job"):
-                waiting.set()
-
     def second():
-        with using(cache, "b", progress=Waits(), needs=lambda: Needs(MB)):
+        with using(cache, "b", progress=Waits(waiting), needs=lambda: MB):
             sizes.append(cache.size())
 
     with cache.in_use():
@@ -214,24 +250,17 @@ def test_jobs_take_turns_where_their_builds_do_not_fit_together(cache, cap):
     assert sizes[0] < 1.8 * MB
 
 
-def test_a_cache_from_before_the_cap_loses_nothing_until_one_is_chosen(cache, cap, monkeypatch):
+def test_a_new_cap_holds_after_a_command_that_builds_nothing(cache, cap):
+    cap("none")
     for key in "abc":
         use(cache, key)
-    (cache.layout.usage / "state.json").unlink()
-    monkeypatch.setattr(eviction, "DEFAULT_CAP", 2.5 * MB)
-    for key in "de":
-        use(cache, key)
-    assert (kept(cache), cache.cap()) == (list("abcde"), math.inf)
-
+    assert kept(cache) == list("abc")
     cap("2.5MB")
-    use(cache, "a")  # which builds nothing
-    assert kept(cache) == ["a", "e"]
-    monkeypatch.delenv(eviction.VARIABLE)
-    use(cache, "f")
-    assert (kept(cache), cache.cap()) == (["a", "f"], 2.5 * MB)
-    cap("none")
-    use(cache, "g")
-    assert kept(cache) == ["a", "f", "g"]
+    use(cache, "a")
+    assert kept(cache) == ["a", "c"]
+    cap("1.5MB")
+    use(cache, "a")
+    assert kept(cache) == ["a"]
 
 
 @pytest.mark.parametrize("text", ["lots", "0", "-1GB"])
@@ -252,34 +281,52 @@ def index(request, monkeypatch):
     served.close()
 
 
-def test_a_large_download_is_announced_again_after_eviction(cache, cap, index, monkeypatch):
+def installed(cache, index, key, *names):
+    """What was said of the download."""
+    heard = Heard()
+    wheels = [Wheel(name, "1.0", [index.pages[name][0]["hashes"]["sha256"]]) for name in names]
+    download = download_sizes.Download(wheels, cache, heard)
+
+    def build(prefix):
+        download.announce()
+        create = ["venv", "--no-project", "--allow-existing", f"--python={BIN / 'python'}", "."]
+        pypi.run_uv(create, prefix, cache, SILENT, "making it")
+        pypi.install(wheels, prefix, cache, SILENT)
+
+    with cache.built(key, build, needs=download.unpacked_size) as prefix:
+        assert next(prefix.glob(f"lib/*/site-packages/{names[0]}.py")).stat().st_size == MB
+    return heard
+
+
+def test_uv_drops_the_wheels_of_an_evicted_build_and_they_are_announced_again(
+    cache, cap, index, monkeypatch
+):
     monkeypatch.setattr(download_sizes, "_LARGE_BYTES", MB)
-    wheels = [Wheel("large", "1.0", [index.pages["large"][0]["hashes"]["sha256"]])]
-
-    def installed(key):
-        def build(prefix):
-            create = ["venv", "--no-project", "--allow-existing", f"--python={BIN / 'python'}", "."]
-            pypi.run_uv(create, prefix, cache, SILENT, "making it")
-            pypi.install(wheels, prefix, cache, SILENT)
-
-        def needs():
-            return download_sizes.announce([], wheels, cache, heard)
-
-        heard = Heard()
-        with cache.built(key, build, needs=needs) as prefix:
-            assert next(prefix.glob("lib/*/site-packages/large.py")).stat().st_size == MB
-        return heard
-
+    mine = cache.root.parent / "my-uv-cache/archive-v0"
+    mine.mkdir(parents=True)
+    monkeypatch.setenv("UV_CACHE_DIR", str(mine.parent))
+    index.publish("other", "1.0", "2024-01-01", code="#" * MB)
     said = ["downloading about 1 MB; the largest is large, 1 MB"]
-    assert (installed("a"), installed("b")) == (said, [])
+    assert installed(cache, index, "a", "large") == said
+    installed(cache, index, "b", "other", "large")
+    assert installed(cache, index, "c", "large") == []
+
+    cap("1.9MB")
+    assert cache.trim()
+    assert kept(cache) == ["c"]
+    assert [file.name for file in cache.layout.uv.glob("archive-*/*/*.py")] == ["large.py"]
     cap("1kB")
     cache.trim()
     assert cache.size() < MB / 4
-    assert installed("a") == said
+    assert mine.exists()
+    assert installed(cache, index, "a", "large") == said
 
-    index.pages.clear()
+
+def test_a_download_of_unknown_size_says_so(cache, index):
     heard = Heard()
-    assert download_sizes.announce([], wheels, cache, heard).bytes is None
+    download = download_sizes.Download([Wheel("absent", "1.0", ["0" * 64])], cache, heard)
+    assert download.unpacked_size() is None
+    download.announce()
     assert heard == ["downloading 1 package of unknown size"]
 
 

@@ -22,7 +22,7 @@ from leakbench.asvplugin.suite import Suite
 from leakbench.catalog import Pin
 from leakbench.catalog.commits import every_pin
 from leakbench.environments.builds.from_lock import environment_key
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, eviction
 from leakbench.environments.indexes import download_sizes
 from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT
@@ -207,9 +207,12 @@ def _announce(wanted: dict[Pin, dict[str, Any]]) -> None:
     new = [lock for lock in locks if not cache.is_built(environment_key(lock))]
     conda = {one.sha256: one for lock in new for one in lock.conda}
     wheels = {one.sha256[0]: one for lock in new for one in lock.pypi}
-    size = download_sizes.announce([*conda.values()], [*wheels.values()], cache, SILENT).bytes
+    size = download_sizes.Download(
+        [*conda.values(), *wheels.values()], cache, SILENT
+    ).unpacked_size()
     amount = "an unknown size" if size is None else f"about {size / 1e9:.1f} GB"
-    cap = f"; the cache keeps at most {format_bytes(cache.cap())}" if cache.cap() < math.inf else ""
+    most = eviction.cap()
+    cap = f"; the cache keeps at most {format_bytes(most)}" if most < math.inf else ""
     log.info(f"To install: {amount}{cap}")
 
 

@@ -34,7 +34,7 @@ def command(trim: bool, prune: bool, unused_days: float | None) -> None:
         raise click.UsageError("--unused-days goes with --prune.")
     host.require_linux()
     cache = Cache()
-    chosen, size = eviction.chosen_cap(), cache.size()
+    cap, size = eviction.cap(), cache.size()
     if prune or trim:
         if prune:
             cache.prune(unused_days or 0)
@@ -43,14 +43,8 @@ def command(trim: bool, prune: bool, unused_days: float | None) -> None:
         before, size = size, cache.size()
         click.echo(f"Freed {format_bytes(max(0, before - size))}.")
     click.echo(f"{cache.root}: {format_bytes(size)}, {len(cache.builds())} environments")
-    if (cap := cache.cap(size)) < math.inf:
+    if cap < math.inf:
         click.echo(f"Its cap is {format_bytes(cap)} ({eviction.VARIABLE}).")
         if size > cap:
             why = "what is in use cannot be evicted" if trim else "run: leakbench cache --trim"
             click.echo(f"It is over that; {why}")
-    elif chosen is None:
-        default = format_bytes(eviction.DEFAULT_CAP)
-        click.echo(
-            f"It has no cap, as it was over the default of {default} before it had one. To cap it:"
-            f"\n  {eviction.VARIABLE}={default.replace(' ', '')} leakbench cache --trim"
-        )

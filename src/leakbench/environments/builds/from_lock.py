@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -100,17 +99,19 @@ def _add_layer(
 
 
 def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextManager[Path]:
+    download = download_sizes.Download([*lock.conda, *lock.pypi], cache, progress)
+
     def build(prefix: Path) -> None:
         if lock.platform != PLATFORM or platform.machine() != "x86_64":
             raise BuildError(
                 f"the lock is for {lock.platform} and this machine is {platform.machine()};"
                 " use the container (docs/docker.md)."
             )
+        download.announce()
         progress.say(f"building: {len(lock.conda)} conda packages, {len(lock.pypi)} wheels")
         conda.install(lock.conda, prefix, cache, progress)
         if lock.pypi:
             pypi.install(lock.pypi, prefix, cache, progress)
         bytecode.compile_sources(prefix)
 
-    needs = partial(download_sizes.announce, lock.conda, lock.pypi, cache, progress)
-    return cache.built(environment_key(lock), build, progress, needs=needs)
+    return cache.built(environment_key(lock), build, progress, needs=download.unpacked_size)

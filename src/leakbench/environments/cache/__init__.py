@@ -1,6 +1,5 @@
 """The cache folder: finished builds, the downloads they link to, and its size."""
 
-import math
 import os
 import threading
 import time
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import platformdirs
 
-from leakbench.environments.cache import disk_usage, eviction
-from leakbench.environments.cache.eviction import Needs
-from leakbench.environments.cache.layout import Layout, remove_build, runs_from
+from leakbench.catalog.lock import CondaPackage, Wheel
+from leakbench.environments.cache import disk_usage, eviction, uv_cache
+from leakbench.environments.cache.layout import Layout, last_use, remove_build
 from leakbench.environments.cache.manifest import MARKER, Manifest
 from leakbench.environments.cache.waiting_jobs import WaitingJobs
 from leakbench.errors import BuildError, LeakbenchError
@@ -49,13 +48,19 @@ class Cache:
     def downloads(self, tool: str) -> Path:
         return self.layout.downloads / tool
 
+    def has_downloaded(self, package: CondaPackage | Wheel) -> bool:
+        if isinstance(package, Wheel):
+            return uv_cache.has(self.layout.uv, package)
+        name = f"{package.name}-{package.version}-{package.build}"
+        return (self.layout.conda / "packages" / name).is_dir()
+
     @contextmanager
     def in_use(self, progress: Progress = SILENT) -> Iterator[None]:
         """Keeps `prune` away, and git mirrors from being evicted. Builds are evicted all the same.
 
         The end of a command's outermost hold brings the cache under its cap.
         """
-        eviction.chosen_cap()  # refuse a faulty one before any work
+        eviction.cap()  # refuse a faulty one before any work
         with _counting:
             _holds[self.root] += 1
         try:
@@ -65,7 +70,7 @@ class Cache:
             with _counting:
                 _holds[self.root] -= 1
                 grew = None if _holds[self.root] else _grew.pop(self.root, None)
-        if grew or (grew is not None and self._may_be_over()):
+        if grew or (grew is not None and eviction.last_size(self.layout) > eviction.cap()):
             with suppress(OSError):  # the work is done, and its result must not be lost
                 self.trim(progress)
 
@@ -83,17 +88,19 @@ class Cache:
         progress: Progress = SILENT,
         *,
         depot: bool = False,
-        needs: Callable[[], Needs] = Needs,
+        needs: Callable[[], int | None] | None = None,
     ) -> Iterator[Path]:
         """The folder for `key`, which `build` fills unless it is there, finished and unchanged.
 
         Built in place, as a conda prefix cannot be moved; only the marker makes it usable.
 
-        A `depot` has no links into the downloads, grows with use and takes long to make. So one
-        without a manifest is adopted, and a changed one is left for the user to delete.
+        A `depot` has no links into the downloads, grows with use and takes long to make. So a
+        changed one is left for the user to delete.
 
-        `needs` is asked before a build, so that room is made first. The folder is not evicted
-        during the block; afterwards it may be.
+        `needs` gives the bytes that its download will take. Such builds take turns, so that none
+        fills the room that was made for another, and they may start no other build.
+
+        The folder is not evicted during the block; afterwards it may be.
         """
         if fault := _path_fault(str(self.root)):
             raise BuildError(f"the cache's path {fault}; set LEAKBENCH_CACHE to another folder.")
@@ -103,14 +110,19 @@ class Cache:
         def waiting() -> None:
             progress.say("waiting for another run that builds the same environment")
 
+        def queueing() -> None:
+            progress.say("waiting for another build's download")
+
         with self.in_use(progress), ExitStack() as using:
             _grew.setdefault(self.root, False)
             while True:
-                with locked(self._locks / key, on_wait=waiting):
+                with locked(self._locks / key, on_wait=waiting), ExitStack() as turn:
                     if self.is_built(key):
                         _verify(folder, users, manifest, depot, progress)
                     is_new = not self.is_built(key)
-                    fits = not is_new or eviction.make_room(self.layout, key, needs(), progress)
+                    if is_new and needs:
+                        turn.enter_context(locked(self._locks / "room", on_wait=queueing))
+                    fits = not is_new or eviction.make_room(self.layout, needs, progress)
                     if fits or not self._jobs.may_wait():
                         using.enter_context(self._jobs.holding())
                         if is_new:
@@ -124,8 +136,9 @@ class Cache:
                 self._jobs.wait()
             using.callback(_note_use, folder)
             if is_new and not eviction.trim(self.layout, progress):
+                cap = format_bytes(eviction.cap())
                 progress.warn(
-                    f"what is in use takes more than the cache's cap of {format_bytes(self.cap())};"
+                    f"what is in use takes more than the cache's cap of {cap};"
                     f" raise {eviction.VARIABLE} to keep it for the next run."
                 )
             yield folder
@@ -140,15 +153,6 @@ class Cache:
         """Bytes on disk, by a walk of every file. Builds link to downloads, which count once."""
         return disk_usage.measured(self._builds, self.layout.downloads)
 
-    def last_size(self) -> int | None:
-        """As of the last build or eviction; None where there is no cap, and so no survey."""
-        state = eviction.read_state(self.layout)
-        return state.size if state and eviction.cap_of(state) < math.inf else None
-
-    def cap(self, size: int = 0) -> float:
-        """Infinite if there is none. `size` decides for a cache that has never had one."""
-        return eviction.cap_of(eviction.read_state(self.layout) or eviction.first_seen(size))
-
     def trim(self, progress: Progress = SILENT) -> bool:
         """Evict until the cache is under its cap. False if what is in use does not allow that."""
         with eviction.if_free(self._locks / "all") as alone:
@@ -156,12 +160,6 @@ class Cache:
                 return eviction.trim(self.layout, progress, alone=True)
         with locked(self._locks / "all", shared=True):
             return eviction.trim(self.layout, progress)
-
-    def _may_be_over(self) -> bool:
-        state = eviction.read_state(self.layout)
-        if state is None:
-            return True
-        return (math.inf if state.size is None else state.size) > eviction.cap_of(state)
 
     def prune(self, unused_days: float = 0) -> None:
         """Delete all downloads, half-built folders, and builds not used for `unused_days`."""
@@ -173,11 +171,7 @@ class Cache:
 
         with locked(self._locks / "all", on_wait=refuse):
             for folder in self._builds.glob("*"):
-                marker = folder / MARKER
-                if (
-                    not marker.exists()
-                    or marker.stat().st_mtime <= time.time() - unused_days * 86400
-                ):
+                if not (used := last_use(folder)) or used <= time.time() - unused_days * 86400:
                     remove_build(folder)
             remove_build(self.layout.downloads)
 
@@ -207,8 +201,6 @@ def _fill(folder: Path, build: Callable[[Path], None], progress: Progress) -> No
 
 def _verify(folder: Path, users: Path, manifest: Manifest, depot: bool, progress: Progress) -> None:
     """Discards a build that has changed."""
-    if depot and not manifest.exists():
-        manifest.write()
     if change := manifest.difference(may_grow=depot):
         problem = f"the cached build {folder} cannot be trusted: {change}."
         if depot:
@@ -222,8 +214,6 @@ def _discard(folder: Path, users: Path, problem: str) -> None:
         raise BuildError(f"{problem} Another run is using it; run again once that has ended.")
 
     with locked(users, on_wait=refuse):
-        if runs_from(folder):
-            refuse()
         remove_build(folder)
 
 

@@ -34,9 +34,6 @@ class Manifest:
             }
         )
 
-    def exists(self) -> bool:
-        return self._load() is not None
-
     def difference(self, *, may_grow: bool = False) -> str | None:
         """The first way in which the folder is not as it was recorded; None if there is none."""
         if (recorded := self._load()) is None:

@@ -11,7 +11,6 @@ import msgspec
 
 from leakbench.catalog.lock import CondaPackage, Wheel
 from leakbench.environments.cache import Cache
-from leakbench.environments.cache.eviction import Needs
 from leakbench.environments.indexes.pypi import is_offline
 from leakbench.errors import BuildError
 from leakbench.processes.supervised import run_tool
@@ -24,29 +23,44 @@ _UNPACKED = 4  # times its download; wheels take about three, and conda packages
 _MOST_SECONDS = 30
 
 
-def announce(
-    conda: Sequence[CondaPackage], wheels: Sequence[Wheel], cache: Cache, progress: Progress
-) -> Needs:
-    """Says the size of what is missing, if that is large. Not knowing it never fails a build."""
-    packages: list[CondaPackage | Wheel] = [*conda, *wheels]
-    found = [cache.layout.unpacked(package) for package in packages]
-    kept = set(filter(None, found))
-    missing = [package for package, folder in zip(packages, found, strict=True) if not folder]
-    if not missing or is_offline():
-        return Needs(0, kept)
-    progress.detail("asking for the size of the download")
-    sizes = _ask(missing)
-    known = [(size, one.name) for size, one in zip(sizes, missing, strict=True) if size is not None]
-    download, unknown = sum(size for size, _ in known), len(missing) - len(known)
-    if download >= _LARGE_BYTES:
-        size, name = max(known)
-        progress.say(
-            f"downloading {'at least' if unknown else 'about'} {format_bytes(download)};"
-            f" the largest is {name}, {format_bytes(size)}"
-        )
-    elif unknown:
-        progress.say(f"downloading {counted(unknown, 'package')} of unknown size")
-    return Needs(None if unknown and download < _LARGE_BYTES else _UNPACKED * download, kept)
+class Download:
+    """Those of the packages that the cache lacks. Not knowing a size never fails a build."""
+
+    def __init__(
+        self, packages: Sequence[CondaPackage | Wheel], cache: Cache, progress: Progress
+    ) -> None:
+        """Conda packages come first."""
+        self._packages, self._cache, self._progress = packages, cache, progress
+        self._known: dict[int, int | None] = {}  # by the package's place
+
+    def unpacked_size(self) -> int | None:
+        sizes = [size for size, _ in self._missing()]
+        download = sum(filter(None, sizes))
+        return None if None in sizes and download < _LARGE_BYTES else _UNPACKED * download
+
+    def announce(self) -> None:
+        """Says its size, if that is large."""
+        missing = self._missing()
+        known = [(size, name) for size, name in missing if size is not None]
+        download, unknown = sum(size for size, _ in known), len(missing) - len(known)
+        if download >= _LARGE_BYTES:
+            size, name = max(known)
+            self._progress.say(
+                f"downloading {'at least' if unknown else 'about'} {format_bytes(download)};"
+                f" the largest is {name}, {format_bytes(size)}"
+            )
+        elif unknown:
+            self._progress.say(f"downloading {counted(unknown, 'package')} of unknown size")
+
+    def _missing(self) -> list[tuple[int | None, str]]:
+        if is_offline():
+            return []
+        lacking = enumerate(self._packages)
+        missing = {place: one for place, one in lacking if not self._cache.has_downloaded(one)}
+        if new := [place for place in missing if place not in self._known]:
+            self._progress.detail("asking for the size of the download")
+            self._known.update(zip(new, _ask([missing[place] for place in new]), strict=True))
+        return [(self._known[place], one.name) for place, one in missing.items()]
 
 
 def _ask(packages: Sequence[CondaPackage | Wheel]) -> list[int | None]:

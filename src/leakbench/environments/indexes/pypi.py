@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -70,9 +69,9 @@ def _run(
     env |= {"UV_CACHE_DIR": str(cache.downloads("uv")), "UV_PYTHON_DOWNLOADS": "never"}
     env["UV_NO_WRAP"] = "1"
     argv = [find_uv_bin(), "--no-config", "--color=never", *arguments]
+    unpacked_wheels.forget_what_is_gone(cache, progress)
     unpacks = {"install", "build"} & set(arguments[:2])
-    checked = unpacked_wheels.verified(cache.downloads("uv"), cwd) if unpacks else nullcontext()
-    with cache.downloading(), checked:
+    with unpacked_wheels.verified(cache, cwd, progress) if unpacks else cache.downloading():
         try:
             said.append(run_tool(argv, env, cwd, what=what, on_output=progress.detail))
         except ToolFailed as error:

@@ -4,24 +4,42 @@ import base64
 import csv
 import os
 import re
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from leakbench.environments.cache import DamagedDownload
+from leakbench.environments.cache import Cache, DamagedDownload, eviction
 from leakbench.environments.cache.manifest import sha256, walk
 from leakbench.errors import BuildError
+from leakbench.progress import Progress
+
+
+def forget_what_is_gone(cache: Cache, progress: Progress) -> None:
+    """For a wheel that came from a file, uv follows its note to a folder that a killed
+    `uv cache clean` may have removed."""
+    notes = cache.layout.uv.glob("wheels-v*/url/*/*/*.rev")
+    if gone := [n for n in notes if (link := n.with_suffix("")).is_symlink() and not link.exists()]:
+        eviction.drop_downloads(cache.layout, gone, progress)
 
 
 @contextmanager
-def verified(uv_cache: Path, target: Path) -> Iterator[None]:
+def verified(cache: Cache, target: Path, progress: Progress) -> Iterator[None]:
     """Checks the older downloads that uv uses within the block, to fill `target` or to build it.
 
     A damaged one is dropped, so that uv fetches it again, and DamagedDownload is raised.
     """
-    _forget_what_is_gone(uv_cache)
+    damaged: list[Path] = []
+    with cache.downloading(), _finding(damaged, cache.layout.uv, target):
+        yield
+    if damaged:
+        eviction.drop_downloads(cache.layout, [path.parent for path in damaged], progress)
+        raise DamagedDownload(f"the download of {damaged[0].stem} was damaged; run again.")
+
+
+@contextmanager
+def _finding(damaged: list[Path], uv_cache: Path, target: Path) -> Iterator[None]:
+    """A failure of the block is raised only where no damage explains it."""
     before = {
         info: _status(info)
         for wheel in uv_cache.glob("archive-v*/*")
@@ -48,14 +66,10 @@ def verified(uv_cache: Path, target: Path) -> Iterator[None]:
         # A build's tools are gone by now, but linking them has moved their ctime.
         return (now := _status(info)) is None or now.st_ctime_ns != then.st_ctime_ns
 
-    damaged = [
+    damaged += [
         info for info, then in before.items() if was_used(info, then) and not _is_intact(info)
     ]
-    for info in damaged:
-        _drop(info.parent)
-    if damaged:
-        raise DamagedDownload(f"the download of {damaged[0].stem} was damaged; run again.")
-    if failure:
+    if failure and not damaged:
         raise failure
 
 
@@ -83,20 +97,3 @@ def _is_intact(info: Path) -> bool:
 
 def _record_hash(path: Path) -> str:
     return "sha256=" + base64.urlsafe_b64encode(sha256(path)).decode().rstrip("=")
-
-
-def _drop(wheel: Path) -> None:
-    """At one stroke, as uv takes a part of the folder for the whole."""
-    aside = wheel.parents[1] / f".dropped-{wheel.name}"
-    try:
-        wheel.rename(aside)
-    except FileNotFoundError:  # another run was first
-        return
-    shutil.rmtree(aside, ignore_errors=True)
-
-
-def _forget_what_is_gone(uv_cache: Path) -> None:
-    """For a wheel that came from a file, uv would follow its note to a folder that was dropped."""
-    for note in uv_cache.glob("wheels-v*/url/*/*/*.rev"):
-        if (link := note.with_suffix("")).is_symlink() and not link.exists():
-            note.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """`leakbench run`: measure the planned jobs, here or on a cluster, and store each trace."""
 
+import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
@@ -103,9 +104,9 @@ def _store_each(
 
 
 def _size(cache: Cache) -> str:
-    if (size := cache.last_size()) is None:
+    if (size := eviction.last_size(cache.layout)) == math.inf:
         return f"has no cap; to give it one, set {eviction.VARIABLE} to a size such as 12GB."
     return (
-        f"takes {format_bytes(size)} of the {format_bytes(cache.cap())} that it may;"
+        f"takes {format_bytes(size)} of the {format_bytes(eviction.cap())} that it may;"
         " to free it: leakbench cache --prune"
     )

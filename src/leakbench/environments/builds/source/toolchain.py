@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -93,15 +92,18 @@ def installed(tools: Tools, cache: Cache, progress: Progress) -> Iterator[Toolch
     with ExitStack() as stack:
 
         def prefix(packages: list[CondaPackage], what: str) -> Path | None:
+            download = download_sizes.Download(packages, cache, progress)
+
             def build(folder: Path) -> None:
+                download.announce()
                 progress.say(f"installing {what}: {len(packages)} conda packages")
                 conda.install(packages, folder, cache, progress)
 
             if not packages:
                 return None
             key = f"tools-{digest(packages)}"
-            needs = partial(download_sizes.announce, packages, [], cache, progress)
-            return stack.enter_context(cache.built(key, build, progress, needs=needs))
+            built = cache.built(key, build, progress, needs=download.unpacked_size)
+            return stack.enter_context(built)
 
         yield Toolchain(prefix(tools.compilers, "compilers"), prefix(tools.libraries, "libraries"))
 
