@@ -250,7 +250,7 @@ def test_jobs_take_turns_where_their_builds_do_not_fit_together(cache, cap):
     assert sizes[0] < 1.8 * MB
 
 
-def test_a_new_cap_holds_after_a_command_that_builds_nothing(cache, cap):
+def test_a_new_cap_holds_after_a_command_that_builds_nothing(cache, cap, monkeypatch):
     cap("none")
     for key in "abc":
         use(cache, key)
@@ -258,7 +258,8 @@ def test_a_new_cap_holds_after_a_command_that_builds_nothing(cache, cap):
     cap("2.5MB")
     use(cache, "a")
     assert kept(cache) == ["a", "c"]
-    cap("1.5MB")
+    monkeypatch.delenv(eviction.VARIABLE)
+    monkeypatch.setattr(eviction, "_DEFAULT", "1.5MB")
     use(cache, "a")
     assert kept(cache) == ["a"]
 
