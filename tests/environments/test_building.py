@@ -177,7 +177,9 @@ def test_a_backend_that_cannot_be_loaded_is_a_failed_build(tmp_path, python, fil
     repository = Repository(str(library.folder), Cache())
     with (
         pytest.raises(BuildError, match=f"backend cannot be loaded: .*{words}"),
-        source.built(repository, repository.commit("main"), Build(), python, Cache(), SILENT),
+        commit_wheels.built(
+            repository, repository.commit("main"), Build(), python, Cache(), SILENT
+        ),
     ):
         pass
 
