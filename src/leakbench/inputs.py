@@ -1,5 +1,7 @@
 """Limits on the files that leakbench parses, so that a faulty one is refused and not a hang."""
 
+import io
+import json
 import re
 from itertools import accumulate
 from pathlib import Path
@@ -29,6 +31,14 @@ def read_limited(path: Path, most: int) -> bytes:
     if len(data) > most:
         raise ValueError(f"it is over {format_bytes(most)}")
     return data
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a BOM, and with any line ends. Raises UnicodeError.
+
+    Pass errors="replace" where only ASCII matters, so that a Latin-1 comment does no harm.
+    """
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
 
 
 def check_nesting(text: str) -> None:

@@ -91,6 +91,7 @@ def measure(
             temporary = tempfile.TemporaryDirectory(prefix="leakbench-", ignore_cleanup_errors=True)
             folders = Folders.made_in(Path(stack.enter_context(temporary)))
             workload = replace(workload, shared=[*workload.shared, folders.notes])
+            workload = scripts.handed_over(workload, folders.top)
             copy = stack.enter_context(containing.copy_for(workload, cache))
             run = _run(launch, workload, schedule, limits, gpu, copy, folders, progress)
             run = origins.without_ours(run, workload, cache)

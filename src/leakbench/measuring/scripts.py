@@ -6,11 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
+from leakbench.measuring.documents import document_of
+from leakbench.measuring.validation import refusing
 from leakbench.measuring.workload import Script, Workload
+from leakbench.probes.leakbench_probe.messages import encode
 from leakbench.probes.leakbench_probe.steps.gate import ENDED
 from leakbench.trace import Run
 
 _ENOUGH_PASSES = 1000
+
+
+def handed_over(workload: Workload, folder: Path) -> Workload:
+    """With the code of a notebook or of Markdown in a file, as a variable may not hold it."""
+    with refusing(workload.file):
+        document = document_of(workload.file) if workload.script else None
+    if not (workload.script and document):
+        return workload
+    file = folder / "document.json"
+    file.write_bytes(encode(document))
+    return replace(workload, script=replace(workload.script, document=file))
 
 
 def trial_of(workload: Workload, answer: Path) -> Workload:

@@ -3,14 +3,17 @@
 import ast
 import re
 import symtable
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
 from leakbench.masking import mask_arguments
+from leakbench.measuring.documents import NOTEBOOKS, PROSE, document_of
 from leakbench.measuring.workload import Script, Workload
+from leakbench.probes.leakbench_probe.doubts.marking import FUNCTIONS
 from leakbench.probes.leakbench_probe.steps.script import sources
-from leakbench.probes.leakbench_probe.steps.script.program import FUNCTIONS, LOOPS, running
+from leakbench.probes.leakbench_probe.steps.script.program import LOOPS, running, trees_of
 
 _LARGEST, _LARGEST_NOTEBOOK = 10_000_000, 200_000_000  # a notebook holds its pictures
 _KINDS = "a script, a notebook, Markdown with code, or a Python file with setup() and step(state)"
@@ -39,41 +42,58 @@ def workload_of(
         raise LeakbenchError(f"--line takes a number, or MODULE.py:NUMBER, not '{line}'.")
     source = read_source(path)
     mask_arguments(args)  # so that a message which quotes one is masked
+    plain = not line and path.suffix.lower() not in (*NOTEBOOKS, *PROSE)
     as_script = Workload(path, script=Script(path, tuple(args), line, contained=not in_place))
+    defines = plain and all(
+        re.search(rf"^(async )?def {name}\(", source.text, re.M) for name in ("setup", "step")
+    )
     try:
+        if not defines:
+            sources.count_lines(source)  # before the parse, which takes long too
         tree = sources.parse(source.text, str(path))
-        table = symtable.symtable(ast.unparse(tree), str(path), "exec") if _has_step(tree) else None
+        if plain and _is_workload(path, tree, args):
+            return Workload(path)
+        trees_of(source, tree)
+    except sources.TooLong as error:
+        raise LeakbenchError(f"{path}: {error}") from error
     except (SyntaxError, ValueError, RecursionError) as error:
         if same_python:
             raise LeakbenchError(_syntax_message(path, error)) from error
-        defines = all(
-            re.search(rf"^(async )?def {n}\(", source.text, re.M) for n in ("setup", "step")
-        )
-        return Workload(path) if defines and not line else as_script
-    if line or path.suffix.lower() in (*sources.NOTEBOOKS, *sources.PROSE):
-        return as_script
+        return Workload(path) if defines else as_script
+    return as_script
+
+
+def _is_workload(path: Path, tree: ast.Module, args: Sequence[str]) -> bool:
+    """Raises LeakbenchError if it is no script either."""
+    table = symtable.symtable(ast.unparse(tree), str(path), "exec") if _has_step(tree) else None
     missing = _missing(tree, table)
     if not missing and not _calls_step(tree.body):
         _require_parameter(path, tree)
         if args:
             raise LeakbenchError(f"{path} has setup() and step(), which take no arguments.")
-        return Workload(path)
+        return True
     if not any(isinstance(node, (ast.Call, *LOOPS, ast.BinOp)) for node in running(tree)) or (
         len(missing) == 1 and not _uses(tree, ("setup", "step"))
     ):
         raise LeakbenchError(f"{path} has no {' and no '.join(missing)}. {_EXAMPLE}")
-    return as_script
+    return False
 
 
 def read_source(path: Path) -> sources.Source:
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
         raise LeakbenchError(f"{path} {problem}; give {_KINDS}.")
-    largest = _LARGEST_NOTEBOOK if path.suffix.lower() in sources.NOTEBOOKS else _LARGEST
+    largest = _LARGEST_NOTEBOOK if path.suffix.lower() in NOTEBOOKS else _LARGEST
     if path.stat().st_size > largest:
         raise LeakbenchError(f"{path} is over {largest // 10**6} MB; give {_KINDS}.")
+    with refusing(path):
+        return sources.read(str(path), document_of(path))
+
+
+@contextmanager
+def refusing(path: Path) -> Iterator[None]:
     try:
-        return sources.read(str(path))
+        yield
     except (ValueError, RecursionError) as error:
         raise LeakbenchError(f"{path} is not Python source: {error}.") from error
 

@@ -29,6 +29,7 @@ class Script:
     # Why it runs once, as written. It may then reach any server.
     once: str | None = None
     trial: Path | None = None  # this run only chooses its loop, and writes the choice here
+    document: Path | None = None  # where this run finds the code of a notebook or of Markdown
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Workload:
         return Order(
             "trial" if script.trial else "script",
             list(map(restored, script.args)),
+            str(script.document or ""),
             script.line,
             script.outer,
             as_written=bool(script.once),

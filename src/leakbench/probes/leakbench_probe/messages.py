@@ -32,12 +32,37 @@ class Order:
 
     source: Source = "workload"
     args: list[str] = field(default_factory=list)
+    document: str = ""  # the file that holds its `Document`, unless it is Python source
     line: str | None = None
     outer: str | None = None
     as_written: bool = False
     judged: bool = True  # or else no doubt concerns it, and nothing listens for one
     answer: str = ""  # the file for a trial's choice
     inspection: dict[str, Any] | None = None
+
+
+class Block(NamedTuple):
+    """A cell, or a block of code in prose, as a slice of its document's lines."""
+
+    start: int
+    end: int
+    language: str = ""
+    fenced: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    """All the lines of prose, or those of a notebook's code cells."""
+
+    lines: list[str]
+    blocks: list[Block]
+    notebook: bool = False
+
+    @classmethod
+    def load(cls, file: str) -> Document:
+        with open(file, "rb") as stream:
+            found = json.load(stream)
+        return cls(found["lines"], [Block(*one) for one in found["blocks"]], found["notebook"])
 
 
 class Command(NamedTuple):

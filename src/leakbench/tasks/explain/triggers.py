@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from leakbench.catalog import REPORTED, Case
+from leakbench.measuring.documents import document_of
 from leakbench.measuring.origins import is_users_file
 from leakbench.probes.leakbench_probe.steps.script import sources
 from leakbench.probes.leakbench_probe.steps.script.program import Program, last_name
@@ -12,7 +14,7 @@ from leakbench.probes.leakbench_probe.steps.script.program import Program, last_
 
 def is_triggered(case: Case, modules: Collection[str], files: Iterable[str]) -> bool:
     """`modules` are the import names of the case's package, and `files` the program's."""
-    program = Program(str(case.variants[REPORTED].workload))
+    program = Program(sources.read(str(case.variants[REPORTED].workload)))
     called = [program.dotted(node) for node in program.nodes if isinstance(node, ast.Call)]
     imported = {
         node.name.partition(".")[0] for node in program.nodes if isinstance(node, ast.alias)
@@ -26,7 +28,8 @@ def is_triggered(case: Case, modules: Collection[str], files: Iterable[str]) -> 
 
 def _names_used(file: str) -> set[str]:
     with suppress(OSError, SyntaxError, ValueError):
-        nodes = list(ast.walk(sources.parse(sources.read(file).text)))
+        source = sources.read(file, document_of(Path(file)))
+        nodes = list(ast.walk(sources.parse(source.text)))
         real = {node.asname: node.name for node in nodes if isinstance(node, ast.alias)}
         names = {real.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name)}
         return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-import importlib.machinery
 import os
 import sys
+from io import FileIO
 from types import CodeType, ModuleType
 from typing import Any, Callable
 
+from .. import beside
 from .clock import Clock
 from .marking import Marking
 from .marks import NAME
-
-_LARGEST_MARKED = 500_000  # bytes
 
 
 class Listener:
@@ -22,7 +21,6 @@ class Listener:
         self._active = active and sys.version_info >= (3, 8)
         self.clock = Clock()
         self.sizes: set[float | None] = set()  # at which the user's code acts on a container
-        self._folder = ""
 
     def mark(
         self, tree: ast.Module, path: str, works: Callable[[ast.AST], bool] = bool
@@ -34,8 +32,10 @@ class Listener:
         self.sizes |= marking.sizes
         return {NAME: marking.marks} if marking.marks else {}
 
-    def compiled(self, source: bytes, path: str, module: ModuleType) -> CodeType:
-        if self._active and len(source) <= _LARGEST_MARKED:
+    def compiled(self, path: str, module: ModuleType) -> CodeType:
+        with FileIO(path) as file:  # the user's code may have patched `open`
+            source = file.read()
+        if self._active and len(source) <= beside.LARGEST:
             tree = ast.parse(source, path)
             needed = self.mark(tree, path)
             if needed:
@@ -45,19 +45,4 @@ class Listener:
 
     def mark_modules_in(self, folder: str) -> None:
         if self._active:
-            self._folder = folder
-            sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        file = os.path.join(self._folder, f"{name}.py")
-        spec = importlib.machinery.PathFinder.find_spec(name) if os.path.isfile(file) else None
-        if spec is None or spec.origin != file:
-            return None
-        compiled = self.compiled
-
-        class Loader(importlib.machinery.SourceFileLoader):
-            def exec_module(self, module: ModuleType) -> None:
-                exec(compiled(self.get_data(file), file, module), vars(module))
-
-        spec.loader = Loader(name, file)
-        return spec
+            beside.ModulesBeside(folder, os.path.isfile, self.compiled).install()

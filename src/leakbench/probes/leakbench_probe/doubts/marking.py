@@ -23,7 +23,7 @@ _CLOCKS = re.compile(r"(time|monotonic|perf_counter|process_time)(_ns)?$|(utc)?n
 _IDLE = re.compile(r"(print|debug|info|warning|error|log|collect|sleep|flush|timedelta)$")
 _CATCH_ALL, _CATCHERS = ("Exception", "BaseException"), ("suppress", "raises", "assertRaises")
 _RARE = 100  # passes; any clean verdict has seen a branch that runs more often
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _EXITS = (ast.Continue, ast.Return)
 
 
@@ -49,22 +49,23 @@ class Marking:
         imported = (getattr(node, "module", None) or getattr(node, "name", "") for node in nodes)
         self._compiles = any(_READS_FUNCTIONS.match(name or "") for name in imported)
         for block in list(self._blocks(tree)):
-            for index, node in enumerate(block):
+            rests = self._rests(block) if any(map(_only_leaves, block)) else {}
+            for node in block:
                 if isinstance(node, ast.Try):
                     self._mark_try(node)
                 elif isinstance(node, ast.With):
                     self._mark_with(node)
-                elif isinstance(node, _FUNCTIONS):
+                elif isinstance(node, FUNCTIONS):
                     self._mark_function(node)
                 elif isinstance(node, ast.If):
-                    self._mark_if(node, block[index + 1 :])
+                    self._mark_if(node, rests.get(node, []))
         if self.marks:
             ast.fix_missing_locations(tree)
 
     def _blocks(self, tree: ast.AST) -> Iterator[list[ast.stmt]]:
         pending = [tree]
         for node in pending:
-            if isinstance(node, _FUNCTIONS) and self._is_compiled(node):
+            if isinstance(node, FUNCTIONS) and self._is_compiled(node):
                 continue
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 block = getattr(node, field, None)
@@ -126,8 +127,31 @@ class Marking:
             around = ast.With([ast.withitem(self._add(attempt, node), None)], node.body)
             node.body = [ast.copy_location(ast.Try([around], [handler], [], []), node)]
 
+    def _rests(self, block: list[ast.stmt]) -> dict[ast.stmt, list[ast.stmt]]:
+        """What follows each `if` that only leaves, cut to the few statements that tell of it.
+
+        They are one that works, and the next of each sort that sets a name in its test.
+        """
+        rests: dict[ast.stmt, list[ast.stmt]] = {}
+        setting: dict[str, dict[tuple[bool, bool], ast.stmt]] = {}
+        working: list[ast.stmt] = []
+        for node in reversed(block):
+            if isinstance(node, ast.If) and _only_leaves(node):
+                names = set(map(_name, ast.walk(node.test)))
+                found = [one for name in names for one in setting.get(name, {}).values()]
+                rests[node] = sorted(found + working, key=lambda one: (one.lineno, one.col_offset))
+            elif isinstance(node, (ast.Assign, ast.AugAssign)):
+                sort = any(map(self._clock, ast.walk(node.value))), _is_zero(node.value)
+                for name in _names_set(node):
+                    setting.setdefault(name, {})[sort] = node
+            working = working or [node] * self._is_work(node)
+        return rests
+
+    def _is_work(self, node: ast.stmt) -> bool:
+        return self._works(node) and _works(node)
+
     def _mark_if(self, node: ast.If, rest: list[ast.stmt]) -> None:
-        runs_if = not (len(node.body) == 1 and isinstance(node.body[0], _EXITS))
+        runs_if = not _only_leaves(node)
         branch = node.body if runs_if else node.orelse + rest
         parts = list(ast.walk(node.test))
         compared = any(isinstance(part, ast.Compare) for part in parts)
@@ -136,7 +160,7 @@ class Marking:
             bounds = names & {"maxlen", "maxsize"}
             self.sizes |= {None} if bounds else set(filter(None, map(self._number, parts)))
         period = self._by_count(parts) or (compared and self._by_reset(parts, branch))
-        if period and any(self._works(one) and _works(one) for one in branch):
+        if period and any(map(self._is_work, branch)):
             facts = {"kind": "branch", "place": f"{os.path.basename(self._path)}:{node.lineno}"}
             guard = self._add(Guard(self._site(node), {**facts, **period}, runs_if), node.test)
             node.test = ast.copy_location(ast.Call(guard, [node.test], []), node.test)
@@ -153,17 +177,14 @@ class Marking:
         """The branch winds up again the time or the count that its test reads."""
         read = {_name(p) for p in parts if isinstance(p, (ast.Name, ast.Attribute, ast.Subscript))}
         for one in branch:
-            if not isinstance(one, (ast.Assign, ast.AugAssign)):
-                continue
-            targets = one.targets if isinstance(one, ast.Assign) else [one.target]
-            if not read & {_name(part) for target in targets for part in _unpacked(target)}:
+            if not (isinstance(one, (ast.Assign, ast.AugAssign)) and read & _names_set(one)):
                 continue
             both = [*parts, *ast.walk(one.value)]
             most = max(filter(None, map(self._number, both)), default=0)
             clocks = list(filter(None, map(self._clock, both)))
             if clocks:
                 return {"period": most / 1e9 if clocks[0].endswith("_ns") else most}
-            if getattr(one.value, "value", None) == 0 and most >= _RARE:
+            if _is_zero(one.value) and most >= _RARE:
                 return {"passes": most}
         return None
 
@@ -193,6 +214,19 @@ def _name(node: ast.AST) -> str:
         key = getattr(key, "value", key)  # before Python 3.9
         return key if isinstance(key, str) else _name(node.value)
     return str(getattr(node, "id", None) or getattr(node, "attr", ""))
+
+
+def _only_leaves(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and len(node.body) == 1 and isinstance(node.body[0], _EXITS)
+
+
+def _is_zero(node: ast.expr) -> bool:
+    return getattr(node, "value", None) == 0
+
+
+def _names_set(node: ast.Assign | ast.AugAssign) -> set[str]:
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    return {_name(part) for target in targets for part in _unpacked(target)}
 
 
 def _unpacked(target: ast.expr) -> list[ast.expr]:

@@ -114,7 +114,7 @@ class BenchmarkSteps(HeldSteps):
 
         def exec_module(self: Any, module: ModuleType) -> None:
             if self.name.partition(".")[0] == package:
-                exec(compiled(self.get_data(self.path), self.path, module), vars(module))
+                exec(compiled(self.path, module), vars(module))
             else:
                 stock(self, module)
 

@@ -101,6 +101,5 @@ def _load(path: str, listener: Listener) -> types.ModuleType:
     sys.path.insert(0, folder)
     sys.argv[:] = [path]
     listener.mark_modules_in(folder)
-    with open(path, "rb") as source:
-        exec(listener.compiled(source.read(), path, module), module.__dict__)
+    exec(listener.compiled(path, module), module.__dict__)
     return module

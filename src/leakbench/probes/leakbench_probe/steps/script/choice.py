@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Callable
 
-from .loops import Facts
-from .program import Loop, running
+from .loops import Facts, Survey
+from .program import CannotTell, Loop, running
+from .reach import union
 from .readings import Readings
-from .repetition import CannotTell, marked_as_work
+from .repetition import marked_as_work
 
 # A pass that takes longer leaves too few steps for a verdict, so a loop inside it is taken.
 _SLOW_PASS = 0.25
@@ -38,8 +41,9 @@ class Choice:
 class Chooser:
     def __init__(self, readings: Readings) -> None:
         self._readings, self._program = readings, readings.program
-        loops = (loop for loop in self._program.loops if not self._program.is_compiled(loop))
-        self.facts = {loop: Facts(loop, readings) for loop in loops}
+        program, self._survey = self._program, Survey(readings)
+        loops = (one for one in program.loops if program.function_of(one) not in program.compiled)
+        self.facts = {loop: Facts(loop, self._survey) for loop in loops}
         self.working = [loop for loop, facts in self.facts.items() if facts.works]
 
     def without_a_trial(self) -> Choice | None:
@@ -55,23 +59,31 @@ class Chooser:
     def unseen(self) -> Choice:
         """For a script that must not have a trial run, by what its code suggests of one."""
         program, seen = self._program, {}
-        reached = set(program.reached_from(*program.main.body))
+        reached = set(self._readings.reach.nodes(*program.main.body))
         for loop in filter(reached.__contains__, self.facts):
             items = getattr(getattr(loop, "iter", None), "elts", range(_FEW))
-            within = {other for other, facts in self.facts.items() if loop in facts.inner}
-            seen[loop] = Seen(passes=len(items), entries=1, within=within)
-        return self.without_a_trial() or self.choose(seen)
+            seen[loop] = Seen(passes=len(items), entries=1)
+        return self.without_a_trial() or self._choose(seen, lambda loop: self.facts[loop].inner)
 
     def _work_after(self, loop: Loop) -> bool:
         """Whether the script points to other statements as its work."""
         facts, marked = self.facts[loop], marked_as_work(self._readings)
-        elsewhere = bool(marked) and loop not in self._program.reached_from(*marked)
+        elsewhere = bool(marked) and loop not in self._readings.reach.nodes(*marked)
         return elsewhere and not (facts.measures or facts.endless)
 
     def choose(self, seen: dict[Loop, Seen]) -> Choice:
         """`seen` is in the order in which the loops began."""
-        ran = [loop for loop in seen if loop in self.working and not self.facts[loop].launches]
-        roots = [loop for loop in ran if not self._around(loop, ran, seen)]
+        during: dict[Loop, int] = defaultdict(int)
+        for loop, one in seen.items():
+            for outer in one.within or ():
+                during[outer] |= self._survey.bits(loop)
+        return self._choose(seen, lambda loop: during[loop] & self.facts[loop].inner)
+
+    def _choose(self, seen: dict[Loop, Seen], inside: Callable[[Loop], int]) -> Choice:
+        """`inside` gives the loops that ran as a part of one, in the survey's bits."""
+        ran = [loop for loop in seen if self.facts[loop].works and not self.facts[loop].launches]
+        nested = union(map(inside, ran))
+        roots = [loop for loop in ran if not nested & self._survey.bits(loop)]
         likely = self._narrowed([loop for loop in roots if self._may_be_work(loop, seen[loop])])
         if len(likely) > 1:
             raise self._ask("several loops could be the work", likely)
@@ -95,10 +107,7 @@ class Chooser:
                 f"the loop at line {self._program.place(loop)} is called in different ways, from"
                 f" lines {lines}. Give one of those calls with --line."
             )
-        return self._descended(loop, ran, seen)
-
-    def _around(self, loop: Loop, ran: list[Loop], seen: dict[Loop, Seen]) -> list[Loop]:
-        return [o for o in ran if o in (seen[loop].within or ()) and loop in self.facts[o].inner]
+        return self._descended(loop, ran, seen, inside)
 
     def _may_be_work(self, loop: Loop, seen: Seen) -> bool:
         facts = self.facts[loop]
@@ -115,33 +124,40 @@ class Chooser:
     def _narrowed(self, loops: list[Loop]) -> list[Loop]:
         """By each sign in turn, as long as that leaves any."""
         facts = self.facts
+        loops = [loop for loop in loops if not facts[loop].yields] or loops
+        loops = [loop for loop in loops if facts[loop].measures] or loops
+        loops = self._without_preparing(loops) if len(loops) > 1 else loops
+        return [loop for loop in loops if facts[loop].endless] or loops
 
-        def prepares(loop: Loop) -> bool:
-            later = loops[loops.index(loop) + 1 :]
-            same = any(facts[loop].calls <= facts[other].calls for other in later)
-            writes = facts[loop].writes and any(not facts[other].writes for other in later)
-            return bool(later) and (
-                facts[loop].builds or writes or (same and self._alike(loop, later))
+    def _without_preparing(self, loops: list[Loop]) -> list[Loop]:
+        """Without those that build or write the input of a later one, or are its warm-up."""
+        kept, reads_later, all_later = [], False, 0
+        later_calls: list[int] = []
+        having: dict[str, int] = defaultdict(int)  # by statement: a bit for each later loop
+        for number, loop in enumerate(reversed(loops)):
+            facts, calls = self.facts[loop], self._survey.calls(*loop.body)
+            writes, alike = facts.writes, (1 << number) - 1
+            for part in loop.body:
+                text = ast.dump(part)
+                alike &= having[text] if self._readings.works(part) else alike
+                having[text] |= 1 << number
+            # One later loop has all of its statements, and one makes all of its calls.
+            warms_up = (
+                alike
+                and not calls & ~all_later
+                and any(not calls & ~others for others in reversed(later_calls))
             )
-
-        for keeps in (
-            lambda loop: not facts[loop].yields,
-            lambda loop: facts[loop].measures,
-            lambda loop: not prepares(loop),
-            lambda loop: facts[loop].endless,
-        ):
-            loops = list(filter(keeps, loops)) or loops
-        return loops
-
-    def _alike(self, loop: Loop, later: list[Loop]) -> bool:
-        """As a warm-up is: a later loop has every one of its statements."""
-        own = {ast.dump(part) for part in loop.body if self._readings.works(part)}
-        return any(own <= set(map(ast.dump, other.body)) for other in later)
+            if not (number and (facts.builds or (writes and reads_later) or warms_up)):
+                kept.append(loop)
+            later_calls.append(calls)
+            all_later, reads_later = all_later | calls, reads_later or not writes
+        return kept[::-1]
 
     def _called_alike(self, loop: Loop) -> bool:
         program, function = self._program, self._program.function_of(loop)
-        calls = (node for node in program.nodes if isinstance(node, ast.Call))
-        return len({ast.dump(c) for c in calls if function in program.functions_named(c.func)}) == 1
+        return (
+            len({ast.dump(c) for c in program.calls if function in program.functions_named(c)}) == 1
+        )
 
     def _warms_up(self, loop: Loop) -> bool:
         """Its function's calls differ only in how many passes they ask for."""
@@ -158,24 +174,24 @@ class Chooser:
         """The repeated script would read clean, though its loop runs elsewhere or never."""
         program = self._program
         own = [loop for loop, f in self.facts.items() if f.repeats and program.in_script(loop)]
-        if missed := [loop for loop in own if loop in self.working and loop not in seen]:
+        if missed := [loop for loop in own if self.facts[loop].works and loop not in seen]:
             raise self._ask("a loop never ran in the script's own process", missed)
         if idle := [
             loop
             for loop in own
-            if loop in seen and seen[loop].passes >= _FEW and loop not in self.working
+            if loop in seen and seen[loop].passes >= _FEW and not self.facts[loop].works
         ]:
             raise self._ask("its loop seems only to measure or wait", idle)
 
-    def _descended(self, root: Loop, ran: list[Loop], seen: dict[Loop, Seen]) -> Choice:
-        loop, outer = root, None
+    def _descended(
+        self, root: Loop, ran: list[Loop], seen: dict[Loop, Seen], inside: Callable[[Loop], int]
+    ) -> Choice:
+        loop, outer, bits, passed = root, None, self._survey.bits, 0
         while True:
-            inside = [
-                other
-                for other in ran
-                if loop in self._around(other, ran, seen) and not self.facts[other].yields
-            ]
-            inner = max(inside, key=lambda other: seen[other].seconds, default=None)
+            passed |= bits(loop)  # functions may call each other
+            within = inside(loop) & ~passed
+            parts = (one for one in ran if within & bits(one) and not self.facts[one].yields)
+            inner = max(parts, key=lambda other: seen[other].seconds, default=None)
             if inner is None or seen[inner].seconds < seen[loop].seconds / 2:
                 return Choice(loop, outer)
             each = seen[inner].passes / seen[inner].entries

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import importlib.machinery
 import inspect
 import linecache
 import os
@@ -14,6 +13,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any, Sequence
 
+from ...beside import ModulesBeside
 from . import stand_ins
 from .program import Program
 from .rewrite import HOOKS
@@ -44,6 +44,12 @@ class Hooks:
 
 def main_module(program: Program, hooks: Hooks, args: Sequence[str]) -> types.ModuleType:
     path = program.sources[program.main].path
+    trees = {one.path: tree for tree, one in program.sources.items() if tree is not program.main}
+
+    def changed(file: str, module: types.ModuleType) -> types.CodeType:
+        vars(module).update({HOOKS: hooks}, **program.globals.get(file, {}))
+        return compile(trees[file], file, "exec", dont_inherit=True)
+
     module = types.ModuleType("__main__")
     vars(module).update({HOOKS: hooks}, **program.globals.get(path, {}))
     if path.endswith(".py"):  # multiprocessing's spawn runs that file again
@@ -53,7 +59,7 @@ def main_module(program: Program, hooks: Hooks, args: Sequence[str]) -> types.Mo
     os.environ["MPLBACKEND"] = "Agg"  # plt.show() would wait for its window to be closed
     sys.argv[:] = [path, *args]
     sys.path.insert(0, os.path.dirname(path))
-    sys.meta_path.insert(0, _Siblings(program, hooks))
+    ModulesBeside(os.path.dirname(path), trees.__contains__, changed).install()
     sys.modules["__main__"] = module
     return module
 
@@ -69,28 +75,3 @@ def run(program: Program, module: types.ModuleType) -> None:
         import asyncio
 
         asyncio.run(result)
-
-
-class _Siblings:
-    """Imports the modules beside the script in their changed form."""
-
-    def __init__(self, program: Program, hooks: Hooks) -> None:
-        self._hooks, self._globals = hooks, program.globals
-        self._trees = {source.path: tree for tree, source in program.sources.items()}
-        del self._trees[program.sources[program.main].path]
-        self._names = {os.path.basename(path)[:-3] for path in self._trees}
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec = importlib.machinery.PathFinder.find_spec(name) if name in self._names else None
-        if spec is None or spec.origin not in self._trees:
-            return None
-        tree = self._trees[spec.origin]
-        added = {HOOKS: self._hooks, **self._globals.get(spec.origin, {})}
-
-        class Loader(importlib.machinery.SourceFileLoader):
-            def exec_module(self, module: types.ModuleType) -> None:
-                vars(module).update(added)
-                exec(compile(tree, self.path, "exec", dont_inherit=True), vars(module))
-
-        spec.loader = Loader(name, spec.origin)
-        return spec

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
+from functools import cached_property
+from typing import Iterable, Iterator
 
-from .program import Loop, Variable, arguments, in_order, last_name, running
-from .readings import ADDING, CLOCK, COUNT, MEMORY, Readings
+from .program import LOOPS, Loop, Program, Receiver, Variable, arguments, in_order, running
+from .reach import Bits, Summary
+from .readings import ADDING, CLOCK, COUNT, EXITING, MEMORY, Readings
 
 _ENDLESS = ("itertools.count", "itertools.cycle")
 _WRITING = re.compile(
@@ -15,18 +19,111 @@ _WRITING = re.compile(
 _READING = re.compile(r"(?i)(read|load|open|parse|scan|file|dataset)")
 _STARTING = ("start", "submit", "create_task", "ensure_future", "apply_async")
 _JOINING = ("join", "result", "get", "gather", "wait")
+_SIMPLE = (ast.Expr, ast.Assign, ast.AugAssign)
+
+
+class Survey:
+    """What every loop's facts rest on. Each part is worked out once, when it is first needed."""
+
+    def __init__(self, readings: Readings) -> None:
+        self.readings, self._program, self.bits = readings, readings.program, Bits()
+        self._summary, self._variable_bits = readings.reach.summary, Bits()
+        self._counters: dict[frozenset[Variable | None], set[Variable | None]] = {}
+
+    @cached_property
+    def loops(self) -> Summary:
+        return self._summary(lambda node: isinstance(node, LOOPS) and self.bits(node))
+
+    @cached_property
+    def calls(self) -> Summary:
+        bits, dotted = Bits(), self._program.dotted
+        return self._summary(lambda node: isinstance(node, ast.Call) and bits(dotted(node)))
+
+    @cached_property
+    def writes(self) -> Summary:
+        name = self._program.name
+        return self._summary(lambda n: isinstance(n, ast.Call) and bool(_WRITING.match(name(n))))
+
+    @cached_property
+    def may_leave(self) -> Summary:
+        name = self._program.name
+        return self._summary(lambda n: isinstance(n, ast.Call) and name(n) in (*EXITING, "next"))
+
+    def works_with(self, block: list[ast.stmt], variables: Iterable[Variable | None]) -> bool:
+        return bool(self._worked_with(*block) & self._variable_bits(*variables))
+
+    @cached_property
+    def _worked_with(self) -> Summary:
+        def variables(node: ast.AST) -> int:
+            works = isinstance(node, _SIMPLE) and self.readings.works(node)
+            return works and self._variable_bits(*_mentioned(node, self._program))
+
+        return self._summary(variables)
+
+    def computed_from(self, own: frozenset[Variable | None]) -> set[Variable | None]:
+        """`own`, and the counts that come from them within a few assignments."""
+        if own not in self._counters:
+            found = set(own)
+            for _ in range(4):
+                receivers = {one for variable in found for one in self._counts_from[variable]}
+                found.update(*map(self._program.variables, receivers))
+            self._counters[own] = found - {None}
+        return self._counters[own]
+
+    @cached_property
+    def _counts_from(self) -> dict[Variable | None, list[Receiver]]:
+        found = defaultdict(list)
+        for receiver, value in self._program.assignments:
+            if self.readings.kind(value) == COUNT:
+                for variable in _mentioned(value, self._program):
+                    found[variable].append(receiver)
+        return found
+
+    @cached_property
+    def positions(self) -> dict[ast.AST, int]:
+        return {node: number for number, node in enumerate(self._program.nodes)}
+
+    @cached_property
+    def last_reading(self) -> int:
+        """The position of the last call that reads data."""
+        calls = (call for call in self._program.calls if _READING.match(self._program.name(call)))
+        return max(map(self.positions.__getitem__, calls), default=0)
+
+    @cached_property
+    def last_uses(self) -> dict[Variable | None, int]:
+        """The position at which each is last worked on, assigned to another or returned."""
+        program, found = self._program, {}
+        for number, node in enumerate(program.nodes):
+            if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
+                user = next(one for one in program.around(node) if isinstance(one, ast.stmt))
+                used = isinstance(user, (ast.Return, ast.Assign)) or self.readings.works(user)
+                if used and program.dotted(program.parents[node]) != "len":
+                    found[program.variable(node)] = number
+        return found
 
 
 class Facts:
-    def __init__(self, loop: Loop, readings: Readings) -> None:
-        self.loop, self._readings = loop, readings
-        self._program = program = readings.program
-        self.reached = program.reached_from(*loop.body)
-        self.inner = {node for node in self.reached if node in program.loops} - {loop}
-        self.works = readings.works(loop)
-        self.measures = readings.reads_memory(self.reached)
-        self.yields = any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in running(loop))
-        self.calls = {program.dotted(n) for n in self.reached if isinstance(n, ast.Call)}
+    def __init__(self, loop: Loop, survey: Survey) -> None:
+        self.loop, self._survey, self._readings = loop, survey, survey.readings
+        self._program, self.works = survey.readings.program, survey.readings.works(loop)
+
+    @cached_property
+    def reached(self) -> list[ast.AST]:
+        """This may be the whole program, so it is not for every loop."""
+        return self._readings.reach.nodes(*self.loop.body)
+
+    @property
+    def inner(self) -> int:
+        """The other loops that it reaches, in the survey's `bits`."""
+        return self._survey.loops(*self.loop.body) & ~self._survey.bits(self.loop)
+
+    @property
+    def measures(self) -> bool:
+        return bool(self._readings.reads_memory(*self.loop.body))
+
+    @cached_property
+    def yields(self) -> bool:
+        return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in running(self.loop))
 
     @property
     def repeats(self) -> bool:
@@ -38,7 +135,7 @@ class Facts:
             names & {*_ENDLESS, "itertools.repeat", "numpy.arange"}
         )
 
-    @property
+    @cached_property
     def endless(self) -> bool:
         loop = self.loop
         if any(isinstance(node, (ast.Break, ast.Return)) for node in running(loop)):
@@ -53,10 +150,9 @@ class Facts:
         program = self._program
         guards = [one for one in program.around(self.loop) if isinstance(one, ast.Try)]
         caught = {program.dotted(h.type) for one in guards for h in one.handlers if h.type}
-        calls = set(map(last_name, self.calls))
         return (
             self.endless
-            and not calls & {"exit", "_exit", "quit", "next"}
+            and not self._survey.may_leave(*self.loop.body)
             and not any(isinstance(node, (ast.Raise, ast.Yield)) for node in running(self.loop))
             and caught <= {"KeyboardInterrupt"}
         )
@@ -64,37 +160,28 @@ class Facts:
     @property
     def launches(self) -> bool:
         """It starts threads or tasks that have loops of their own, and does not wait for them."""
-        names = set(map(last_name, self._own_calls()))
-        return bool(self.inner and names & set(_STARTING)) and not names & set(_JOINING)
+        names = {self._program.name(n) for n in running(self.loop) if isinstance(n, ast.Call)}
+        return bool(names & set(_STARTING) and self.inner) and not names & set(_JOINING)
 
     @property
     def writes(self) -> bool:
-        return any(_WRITING.match(last_name(name)) for name in self.calls)
+        return bool(self._survey.writes(*self.loop.body))
 
     @property
     def prepares(self) -> bool:
         """It builds data, or writes what later code reads."""
-        nodes, inside = self._program.nodes, set(in_order(self.loop))
-        later = (n for n in nodes[nodes.index(self.loop) :] if isinstance(n, ast.Call))
-        names = (last_name(self._program.dotted(n)) for n in later if n not in inside)
-        return self.builds or (self.writes and not self.endless and any(map(_READING.match, names)))
+        read_later = self._survey.last_reading > self._end
+        return self.builds or (read_later and self.writes and not self.endless)
 
     @property
     def builds(self) -> bool:
         """It fills a container that later code works on, or that its function returns."""
-        if self.endless:
-            return False
-        program, inside, filled = self._program, set(in_order(self.loop)), self.filled
-        for node in program.nodes[program.nodes.index(self.loop) :]:
-            loads = isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load)
-            if loads and node not in inside and program.variable(node) in filled:
-                statement = next(one for one in program.around(node) if isinstance(one, ast.stmt))
-                used = isinstance(statement, (ast.Return, ast.Assign)) or self._readings.works(
-                    statement
-                )
-                if used and program.dotted(program.parents[node]) != "len":
-                    return True
-        return False
+        uses = (self._survey.last_uses.get(variable, 0) for variable in self.filled)
+        return not self.endless and max(uses, default=0) > self._end
+
+    @property
+    def _end(self) -> int:
+        return max(map(self._survey.positions.__getitem__, in_order(self.loop)))
 
     @property
     def filled(self) -> set[Variable | None]:
@@ -114,9 +201,6 @@ class Facts:
             return program.variable(node.targets[0])
         return None
 
-    def _own_calls(self) -> list[str]:
-        return [self._program.dotted(n) for n in running(self.loop) if isinstance(n, ast.Call)]
-
     def only_wraps(self, inner: Loop) -> bool:
         """Its passes do nothing but run `inner` again."""
         others = (part for part in self.loop.body if part is not inner)
@@ -132,12 +216,15 @@ class Facts:
         if any(isinstance(node, ast.Mod) for node in ast.walk(test)):
             return False
         sides = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
-        counters = {self._program.variable(node.target) for node in self._counting}
         return any(
-            (isinstance(side, ast.Name) and self._program.variable(side) in counters)
+            (isinstance(side, ast.Name) and self._program.variable(side) in self._counted)
             or self._readings.kind(side) in (COUNT, CLOCK, MEMORY)
             for side in sides
         )
+
+    @cached_property
+    def _counted(self) -> frozenset[Variable | None]:
+        return frozenset(self._program.variable(node.target) for node in self._counting)
 
     @property
     def _counting(self) -> list[ast.AugAssign]:
@@ -145,41 +232,25 @@ class Facts:
         changes = (node for node in running(self.loop) if isinstance(node, ast.AugAssign))
         return [node for node in changes if type(getattr(node.value, "value", None)) is int]
 
-    @property
+    @cached_property
     def counter(self) -> set[Variable | None]:
         """The loop's variables, and those that are computed from them alone."""
-        program, loop = self._program, self.loop
-        own: list[ast.expr]
-        if isinstance(loop, ast.While):
-            own = [node.target for node in self._counting]
-        else:
-            own = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
-        found = set(map(program.variable, own))
-        flows = [(t, v) for t, v in program.assignments() if self._readings.kind(v) == COUNT]
-        for _ in range(4):
-            found |= {program.variable(t) for t, value in flows if self._mentions(value, found)}
-        return found - {None}
+        if isinstance(self.loop, ast.While):
+            return self._survey.computed_from(self._counted)
+        own = (node for node in ast.walk(self.loop.target) if isinstance(node, ast.Name))
+        return self._survey.computed_from(frozenset(map(self._program.variable, own)))
 
-    def _mentions(self, node: ast.AST, variables: set[Variable | None]) -> bool:
-        """Outside a remainder, which stays small however far the count goes."""
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
-            return isinstance(getattr(node.left, "value", 0), str) and self._mentions(
-                node.right, variables
-            )
-        if isinstance(node, ast.Name):
-            return isinstance(node.ctx, ast.Load) and self._program.variable(node) in variables
-        return any(self._mentions(part, variables) for part in ast.iter_child_nodes(node))
+    def _mentions_count(self, node: ast.AST) -> bool:
+        return not self.counter.isdisjoint(_mentioned(node, self._program))
 
     @property
     def uses_its_values(self) -> bool:
-        counter = self.counter
-        simple = (n for n in self.reached if isinstance(n, (ast.Expr, ast.Assign, ast.AugAssign)))
-        return any(self._mentions(node, counter) and self._readings.works(node) for node in simple)
+        return self._survey.works_with(self.loop.body, self.counter)
 
     @property
     def can_count_on(self) -> bool:
         """Past its end an index would give empty slices, and `if i < 100` would skip the work."""
-        counter, readings = self.counter, self._readings
+        readings = self._readings
         if any(isinstance(node.op, ast.Sub) for node in self._counting):
             return False
         for node in self.reached:
@@ -189,22 +260,37 @@ class Facts:
                 part = node.test
             elif isinstance(node, (ast.For, ast.comprehension)):
                 part = node.iter
-            if part is not None and self._mentions(part, counter):
+            if part is not None and self._mentions_count(part):
                 return False
         return True
 
     @property
     def temporaries(self) -> list[str]:
         """Variables that each pass makes anew from the count, which may set their size."""
-        program, counter, found = self._program, self.counter, []
-        read = [node for node in self.reached if isinstance(node, ast.Name)]
+        program, found = self._program, []
+        by_line: dict[Variable | None, list[ast.Name]] = defaultdict(list)
+        names = (node for node in self.reached if isinstance(node, ast.Name))
+        for node in sorted(dict.fromkeys(names), key=lambda node: node.lineno):
+            by_line[program.variable(node)].append(node)
         for part in self.loop.body:
             if not isinstance(part, ast.Assign) or not isinstance(part.value, ast.Call):
                 continue
-            target, variable = part.targets[0], program.variable(part.targets[0])
-            uses = [node for node in read if program.variable(node) == variable]
+            target = part.targets[0]
+            uses = by_line[program.variable(target)][:2]
             later = all(u is target or u.lineno > (part.end_lineno or 0) for u in uses)
-            sized = any(self._mentions(value, counter) for value in arguments(part.value))
+            sized = any(map(self._mentions_count, arguments(part.value)))
             if isinstance(target, ast.Name) and later and sized:
                 found.append(target.id)
         return found
+
+
+def _mentioned(node: ast.AST, program: Program) -> Iterator[Variable | None]:
+    """Outside a remainder, which stays small however far the count goes."""
+    pending = [node]
+    for node in pending:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
+            pending += [node.right] * isinstance(getattr(node.left, "value", 0), str)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            yield program.variable(node)
+        else:
+            pending += ast.iter_child_nodes(node)

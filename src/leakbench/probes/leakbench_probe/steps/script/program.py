@@ -4,70 +4,98 @@ from __future__ import annotations
 
 import ast
 import os
-import re
+from contextlib import suppress
+from functools import cached_property
 from typing import Iterator, Tuple, Union
 
+from ... import beside
+from ...doubts.marking import COMPILERS, FUNCTIONS
 from . import sources
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 Loop = Union[ast.For, ast.AsyncFor, ast.While]
 Variable = Tuple[object, str]  # its scope and its name; an attribute has no scope
+# What gets a value: a target, or the parameters at a place or keyword of the functions of a name.
+Receiver = Union[ast.AST, Tuple[str, Union[int, str, None]]]
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-# A compiler reads such a function's code, and would not know ours.
-_COMPILERS = re.compile(r"(^|\.)(n?jit|function|script|compile|(gu)?vectorize|kernel|cfunc)$")
-_LARGEST_MODULE = 500_000
+
+
+class CannotTell(Exception):
+    """The message asks for --line."""
+
+
+def trees_of(script: sources.Source, main: ast.Module) -> dict[ast.Module, sources.Source]:
+    """The script's, and those of the modules beside it that it imports. Raises TooLong."""
+    lines = sources.count_lines(script)
+    trees, seen, pending = {main: script}, {script.path}, imported_modules(main)[::-1]
+    while pending:
+        path = os.path.join(os.path.dirname(script.path), f"{pending.pop()}.py")
+        if path in seen or not os.path.isfile(path) or os.path.getsize(path) > beside.LARGEST:
+            continue
+        seen.add(path)
+        with suppress(OSError, SyntaxError, ValueError):  # importing it will say what is wrong
+            source = sources.read(path)
+            tree = sources.parse(source.text, path)
+            trees[tree], lines = source, sources.count_lines(source, lines)
+            pending += imported_modules(tree)[::-1]
+    return trees
 
 
 class Program:
-    def __init__(self, path: str) -> None:
-        """Raises SyntaxError, OSError or sources.Unreadable."""
-        script = sources.read(path)
-        self.main = sources.parse(script.text, path)
-        self.sources: dict[ast.Module, sources.Source] = {self.main: script}
+    def __init__(self, script: sources.Source) -> None:
+        """Raises SyntaxError or sources.TooLong."""
+        self.main = sources.parse(script.text, script.path)
+        self.sources = trees_of(script, self.main)
         self.globals: dict[str, dict[str, object]] = {}  # by file: what its changed code needs
-        self._add_siblings(self.main, os.path.dirname(path))
-        self.nodes = [node for tree in self.sources for node in in_order(tree)]
-        self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+        self._source = {node: one for tree, one in self.sources.items() for node in in_order(tree)}
+        self.nodes = list(self._source)
         self.loops = [node for node in self.nodes if isinstance(node, LOOPS)]
+        self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.blocks: dict[ast.stmt, list[ast.stmt]] = {}
+        # Those that a name may stand for. A dict keeps their order, and is quick to search.
+        self.functions: dict[str, dict[Function, None]] = {}
+        self._function: dict[ast.AST, Function | None] = {}
         self._imported: dict[str, str] = {}
-        self._defined: dict[str, list[Function | ast.ClassDef]] = {}
         self._local: set[Variable] = set()
+        shared: set[Variable] = set()
         for node in self.nodes:
             self._index(node)
-
-    def _add_siblings(self, tree: ast.Module, folder: str) -> None:
-        for name in imported_modules(tree):
-            path = os.path.join(folder, f"{name}.py")
-            known = any(source.path == path for source in self.sources.values())
-            if known or not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_MODULE:
-                continue
-            try:
-                source = sources.read(path)
-                sibling = sources.parse(source.text, path)
-            except (OSError, SyntaxError, ValueError):
-                continue  # importing it will say what is wrong
-            self.sources[sibling] = source
-            self._add_siblings(sibling, folder)
+            if isinstance(node, (ast.Global, ast.Nonlocal)):
+                shared.update((outer, name) for outer in self._scopes(node) for name in node.names)
+        self._local -= shared - {
+            (self.function_of(node), node.arg) for node in self.nodes if isinstance(node, ast.arg)
+        }
 
     def _index(self, node: ast.AST) -> None:
+        function = self.function_of(node)
+        for child in ast.iter_child_nodes(node):
+            self.parents[child] = node
+            self._function[child] = node if isinstance(node, FUNCTIONS) else function
+        for block in blocks_in(node):
+            self.blocks.update(dict.fromkeys(block, block))
         if isinstance(node, ast.Import):
             self._imported.update({one.asname: one.name for one in node.names if one.asname})
         elif isinstance(node, ast.ImportFrom):
             for one in node.names:
                 self._imported[one.asname or one.name] = f"{node.module}.{one.name}"
-        elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            self._defined.setdefault(node.name, []).append(node)
+        elif isinstance(node, FUNCTIONS):
+            self.functions.setdefault(node.name, {})[node] = None
+        elif isinstance(node, ast.ClassDef):
+            # A library calls a class's special methods, and a thread's run().
+            for member in (one for one in node.body if isinstance(one, FUNCTIONS)):
+                if member.name.startswith("__") or member.name == "run":
+                    self.functions.setdefault(node.name, {})[member] = None
         elif isinstance(node, ast.arg):
-            self._local.add((self.function_of(node), node.arg))
+            self._local.add((function, node.arg))
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            function = self.function_of(node)
-            shared = (
-                n for n in ast.walk(function or node) if isinstance(n, (ast.Global, ast.Nonlocal))
-            )
-            if function and not any(node.id in one.names for one in shared):
-                self._local.add((function, node.id))
+            self._local.add((function, node.id))
+
+    def _scopes(self, node: ast.AST) -> Iterator[Function]:
+        """Innermost first."""
+        while function := self.function_of(node):
+            yield (node := function)
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first."""
@@ -76,10 +104,10 @@ class Program:
             yield node
 
     def function_of(self, node: ast.AST) -> Function | None:
-        return next((one for one in self.around(node) if isinstance(one, FUNCTIONS)), None)
+        return self._function.get(node)
 
     def source_of(self, node: ast.AST) -> sources.Source:
-        return next(self.sources[one] for one in self.around(node) if isinstance(one, ast.Module))
+        return self._source[node]
 
     def in_script(self, node: ast.AST) -> bool:
         return self.source_of(node) is self.sources[self.main]
@@ -92,13 +120,18 @@ class Program:
     def code(self, node: ast.stmt) -> str:
         return self.source_of(node).lines[node.lineno - 1].strip()[:80]
 
-    def statement_at(self, place: str) -> ast.stmt | None:
-        found = [n for n in self.nodes if isinstance(n, ast.stmt) and self.place(n) == place]
-        return found[0] if found else None
-
-    def block_of(self, node: ast.stmt) -> list[ast.stmt]:
-        fields = (value for _, value in ast.iter_fields(self.parents[node]))
-        return next(value for value in fields if isinstance(value, list) and node in value)
+    def statement_at(self, place: str) -> ast.stmt:
+        """Raises CannotTell."""
+        for node in self.nodes:
+            if isinstance(node, ast.stmt) and self.place(node) == place:
+                return node
+        file = place.rpartition(":")[0]
+        if file and all(os.path.basename(one.path) != file for one in self.sources.values()):
+            raise CannotTell(
+                f"--line names {file}, which was not read. It must be valid Python of at most"
+                f" {beside.LARGEST // 1000} kB that lies beside the script and is imported by it."
+            )
+        raise CannotTell(f"no statement starts at line {place}; correct --line.")
 
     def variable(self, node: ast.AST) -> Variable | None:
         """The one that `node` is, or is an item of."""
@@ -109,7 +142,7 @@ class Program:
         if not isinstance(node, (ast.Name, ast.arg)):
             return None
         name = node.id if isinstance(node, ast.Name) else node.arg
-        return next(((s, name) for s in self.around(node) if (s, name) in self._local), ("", name))
+        return next(((s, name) for s in self._scopes(node) if (s, name) in self._local), ("", name))
 
     def dotted(self, node: ast.AST) -> str:
         """Such as "time.sleep", whatever it was imported as. A call is named by what it calls."""
@@ -119,66 +152,62 @@ class Program:
             return f"{self.dotted(node.value)}.{node.attr}"
         return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
 
-    def functions_named(self, node: ast.AST) -> list[Function]:
+    def name(self, node: ast.AST) -> str:
+        """The last part of `dotted`."""
+        return node.attr if isinstance(node, ast.Attribute) else last_name(self.dotted(node))
+
+    def functions_named(self, node: ast.AST) -> dict[Function, None]:
         """The program's own that a name or an attribute may stand for."""
-        found: list[Function] = []
-        for one in self._defined.get(last_name(self.dotted(node)), []):
-            members = one.body if isinstance(one, ast.ClassDef) else [one]
-            # A library calls a class's special methods, and a thread's run().
-            found += [
-                member
-                for member in members
-                if isinstance(member, FUNCTIONS)
-                and (member is one or member.name.startswith("__") or member.name == "run")
-            ]
+        return self.functions.get(self.name(node), {})
+
+    @cached_property
+    def assignments(self) -> list[tuple[Receiver, ast.expr]]:
+        """Each value, with what gets it or a part of it."""
+        found: list[tuple[Receiver, ast.expr]] = []
+        for node in self.nodes:
+            if isinstance(node, ast.Assign):
+                found += [pair for target in node.targets for pair in _unpacked(target, node.value)]
+            elif isinstance(node, (ast.AugAssign, ast.AnnAssign, ast.NamedExpr)) and node.value:
+                found += _unpacked(node.target, node.value)
+            elif isinstance(node, (ast.For, ast.comprehension)):
+                found += _unpacked(node.target, node.iter)
+            elif isinstance(node, ast.withitem) and node.optional_vars:
+                found += _unpacked(node.optional_vars, node.context_expr)
+            elif isinstance(node, ast.Call) and self.functions_named(node):
+                given = [*enumerate(node.args), *((one.arg, one.value) for one in node.keywords)]
+                found += [((self.name(node), place), value) for place, value in given]
         return found
 
-    def reached_from(self, *starts: ast.AST) -> list[ast.AST]:
-        """The nodes in `starts`, and those of every function that they name, and so on."""
-        pending, seen, nodes = list(starts), set(starts), []
-        for start in pending:
-            for node in running(start):
-                nodes.append(node)
-                if isinstance(node, (ast.Name, ast.Attribute)):
-                    bodies = [part for f in self.functions_named(node) for part in f.body]
-                    pending += [part for part in bodies if part not in seen]
-                    seen.update(bodies)
-        return nodes
+    def variables(self, receiver: Receiver) -> list[Variable | None]:
+        if isinstance(receiver, ast.AST):
+            return [self.variable(receiver)]
+        return self._parameters.get(receiver, [])
 
-    def assignments(self) -> Iterator[tuple[ast.AST, ast.expr]]:
-        """Each target with the value that it gets, or gets a part of; parameters too."""
-        for node in self.nodes:
-            pairs: list[tuple[ast.AST, ast.expr | None]] = []
-            if isinstance(node, ast.Assign):
-                pairs = [(target, node.value) for target in node.targets]
-            elif isinstance(node, (ast.AugAssign, ast.AnnAssign, ast.NamedExpr)):
-                pairs = [(node.target, node.value)]
-            elif isinstance(node, (ast.For, ast.comprehension)):
-                pairs = [(node.target, node.iter)]
-            elif isinstance(node, ast.withitem) and node.optional_vars:
-                pairs = [(node.optional_vars, node.context_expr)]
-            elif isinstance(node, ast.Call):
-                pairs = list(self._passed(node))
-            for target, value in pairs:
-                if value is not None:
-                    yield from _unpacked(target, value)
+    @cached_property
+    def _parameters(self) -> dict[Receiver, list[Variable | None]]:
+        found: dict[Receiver, list[Variable | None]] = {}
+        for name, functions in self.functions.items():
+            for given in (function.args for function in functions):
+                ordered = [one for one in given.args if one.arg not in ("self", "cls")]
+                named = [(one.arg, one) for one in ordered + given.kwonlyargs]
+                for place, one in [*enumerate(ordered), *named]:
+                    found.setdefault((name, place), []).append(self.variable(one))
+        return found
 
-    def _passed(self, call: ast.Call) -> Iterator[tuple[ast.arg, ast.expr]]:
-        for function in self.functions_named(call.func):
-            parameters = [one for one in function.args.args if one.arg not in ("self", "cls")]
-            yield from zip(parameters, call.args)
-            for keyword in call.keywords:
-                named = (p for p in parameters + function.args.kwonlyargs if p.arg == keyword.arg)
-                yield from ((parameter, keyword.value) for parameter in named)
+    @cached_property
+    def compiled(self) -> set[Function]:
+        given = (c.args[0] for c in self.calls if c.args and COMPILERS.search(self.dotted(c)))
+        found = {one for name in set(map(self.name, given)) for one in self.functions.get(name, ())}
+        for node in (node for node in self.nodes if isinstance(node, FUNCTIONS)):
+            parts = (part for one in node.decorator_list for part in ast.walk(one))
+            if any(COMPILERS.search(self.dotted(part)) for part in parts):
+                found.add(node)
+        return found
 
-    def is_compiled(self, node: ast.AST) -> bool:
-        function = self.function_of(node)
-        if function is None:
-            return False
-        calls = (n for n in self.nodes if isinstance(n, ast.Call) and n.args)
-        given_to = [call for call in calls if function in self.functions_named(call.args[0])]
-        parts = (part for one in function.decorator_list for part in ast.walk(one))
-        return any(_COMPILERS.search(self.dotted(part)) for part in [*parts, *given_to])
+
+def blocks_in(node: ast.AST) -> list[list[ast.stmt]]:
+    blocks = (getattr(node, field, None) for field in ("body", "orelse", "finalbody"))
+    return [block for block in blocks if isinstance(block, list)]
 
 
 def in_order(node: ast.AST) -> Iterator[ast.AST]:

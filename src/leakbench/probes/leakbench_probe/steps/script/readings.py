@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import ast
+import heapq
 import re
+from collections import defaultdict
+from functools import cached_property
+from typing import Hashable, Iterable, Sequence
 
-from .program import FUNCTIONS, LOOPS, Function, Program, Variable, arguments, last_name, running
+from ...doubts.marking import FUNCTIONS
+from .program import LOOPS, Program, Receiver, arguments, last_name, running
+from .reach import Reach, Summary, spread
 
 # What a value is, as bits. One with none of them is a constant.
 MEMORY, CLOCK, COUNT, DATA = 1, 2, 4, 8
@@ -42,48 +48,87 @@ ADDING = ("append", "appendleft", "extend", "add", "insert", "update", "setdefau
 _IDLE = ("sleep", "collect", "input", "exit", "quit", "len", "int", "float", "round", "str", "min",
          "max", "abs", "flush", "getpid", "enumerate", "getpagesize", "sysconf", "join", "wait",
          "is_alive", "is_set", "format", "range")  # fmt: skip
+EXITING = ("exit", "_exit", "quit")
 _EXITS = (ast.Break, ast.Return, ast.Raise)
 
 
 class Readings:
     def __init__(self, program: Program) -> None:
-        self.program = program
-        self._kinds: dict[Variable | None, int] = {}
-        flows = [(program.variable(target), value) for target, value in program.assignments()]
-        for node in program.nodes:
+        self.program, self.reach = program, Reach(program)
+        # The names that stand for functions alone, and make no instance of a class.
+        self._own = {n for n, all_ in program.functions.items() if {f.name for f in all_} == {n}}
+        self._kinds: dict[Hashable, int] = defaultdict(int)  # of variables, and of returned values
+        self._asked: set[Hashable] = set()
+        self._settled: dict[ast.AST, int] = {}
+        self._measuring: dict[int, bool] = {}  # by the id of a block
+        self._follow_values()
+        for node in reversed(program.nodes):
+            self._settled[node] = self.kind(node)
+
+    def _flows(self) -> Iterable[tuple[Receiver, ast.expr]]:
+        yield from self.program.assignments
+        for node in self.program.nodes:
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                filled = program.variable(node.func.value)
-                flows += [(filled, value) for value in node.args if node.func.attr in ADDING]
+                yield from ((node.func.value, one) for one in node.args if node.func.attr in ADDING)
             elif isinstance(node, ast.Return) and node.value:
-                flows.append(((program.function_of(node), "return"), node.value))
-            elif isinstance(node, ast.AugAssign) and _is_number(node.value):
-                self._kinds[program.variable(node.target)] = COUNT
-        self._bound = {variable for variable, _ in flows}
-        before = None
-        while before != self._kinds:
-            before = dict(self._kinds)
-            for variable, value in flows:
-                self._kinds[variable] = self._kinds.get(variable, 0) | self.kind(value)
+                yield node, node.value
+
+    def _filled_by(self, receiver: Receiver) -> Sequence[Hashable]:
+        if isinstance(receiver, ast.Return):
+            return [getattr(self.program.function_of(receiver), "name", "")]
+        return self.program.variables(receiver)
+
+    def _follow_values(self) -> None:
+        """In rounds through the code. A value has another turn only if what it reads changes."""
+        for node in self.program.nodes:
+            if isinstance(node, ast.AugAssign) and _is_number(node.value):
+                self._kinds[self.program.variable(node.target)] = COUNT
+        flows = list(self._flows())
+        received = {receiver: 0 for receiver, _ in flows}
+        self._bound = {one for receiver in received for one in self._filled_by(receiver)}
+        readers: dict[Hashable, set[int]] = defaultdict(set)
+        turns, last = [(0, number) for number in range(len(flows))], None
+        while turns:
+            if (turn := heapq.heappop(turns)) == last:
+                continue
+            round_, number = last = turn
+            receiver, value = flows[number]
+            self._asked = set()
+            new = self.kind(value) & ~received[receiver]
+            received[receiver] |= new
+            for variable in self._asked:
+                readers[variable].add(number)
+            for variable in self._filled_by(receiver) if new else ():
+                if new & ~self._kinds[variable]:
+                    self._kinds[variable] |= new
+                    for reader in readers[variable]:
+                        heapq.heappush(turns, (round_ + (reader <= number), reader))
+
+    def _kind_in(self, variable: Hashable) -> int:
+        self._asked.add(variable)
+        return self._kinds[variable]
 
     def kind(self, node: ast.AST) -> int:
         program = self.program
+        if node in self._settled:
+            return self._settled[node]
         if isinstance(node, ast.Constant):
             return MEMORY if isinstance(node.value, str) and _PROC.search(node.value) else 0
         if isinstance(node, ast.Name):
             variable = program.variable(node)
             if variable in self._bound:
-                return self._kinds.get(variable, 0)
+                return self._kind_in(variable)
             return MEMORY if self._is_profiler(node) else DATA
         if isinstance(node, ast.Attribute):
             variable = program.variable(node)
             if isinstance(node.value, ast.Name) and variable in self._bound:
-                return self._kinds.get(variable, 0)
+                return self._kind_in(variable)
             return 0 if _PLAIN.match(program.dotted(node)) else self.kind(node.value)
         if isinstance(node, ast.Call):
             return self._kind_of_call(node)
-        return self._kind_of_all(list(ast.iter_child_nodes(node)))
+        return self._kind_of_all(ast.iter_child_nodes(node))
 
-    def _kind_of_all(self, nodes: list[ast.AST] | list[ast.expr]) -> int:
+    def _kind_of_all(self, nodes: Iterable[ast.AST]) -> int:
         kind = 0
         for node in nodes:
             kind |= self.kind(node)
@@ -101,11 +146,8 @@ class Readings:
             return COUNT
         if _PLAIN.match(name):
             return given
-        if own := self._own_functions(call):
-            kind = 0
-            for function in own:
-                kind |= self._kinds.get((function, "return"), 0)
-            return kind or DATA
+        if last_name(name) in self._own:
+            return self._kind_in(last_name(name)) or DATA
         if isinstance(call.func, ast.Attribute):
             subject = self.kind(call.func.value)
             if subject & (MEMORY | CLOCK) or isinstance(call.func.value, ast.Constant):
@@ -115,18 +157,14 @@ class Readings:
     def _is_gauge(self, call: ast.Call) -> bool:
         name = self.program.dotted(call)
         named = last_name(name) in GAUGES or _MODULE_GAUGES.match(name)
-        return bool(named) and not self._own_functions(call)
-
-    def _own_functions(self, call: ast.Call) -> list[Function]:
-        """Those that it calls, unless it makes an instance of a class."""
-        own, name = self.program.functions_named(call.func), last_name(self.program.dotted(call))
-        return own if all(function.name == name for function in own) else []
+        return bool(named) and last_name(name) not in self._own
 
     def _is_profiler(self, node: ast.AST) -> bool:
         return self.program.dotted(node).partition(".")[0] in PROFILERS
 
-    def reads_memory(self, nodes: list[ast.AST]) -> bool:
-        return any(isinstance(node, ast.Call) and self.kind(node) & MEMORY for node in nodes)
+    @cached_property
+    def reads_memory(self) -> Summary:
+        return self.reach.summary(lambda n: isinstance(n, ast.Call) and self.kind(n) & MEMORY)
 
     def stored(self, node: ast.AST) -> list[ast.expr]:
         """If the statement keeps a reading, or hands it to code that may: the values in it."""
@@ -142,8 +180,11 @@ class Readings:
 
     def measures_beside(self, node: ast.stmt) -> bool:
         """Whether its block keeps a reading of memory, for which a count or a time is the axis."""
-        beside = (self._kept_by(other)[0] for other in self.program.block_of(node))
-        return any(self._kind_of_all(others) & MEMORY for others in beside)
+        block = self.program.blocks[node]
+        if id(block) not in self._measuring:
+            kept = (value for other in block for value in self._kept_by(other)[0])
+            self._measuring[id(block)] = bool(self._kind_of_all(kept) & MEMORY)
+        return self._measuring[id(block)]
 
     def _kept_by(self, node: ast.AST) -> tuple[list[ast.expr], bool]:
         """The values, and whether they go into a container."""
@@ -184,19 +225,38 @@ class Readings:
     def stops(self, guard: ast.If) -> bool:
         last = guard.body[-1]
         name = self.program.dotted(last.value) if isinstance(last, ast.Expr) else ""
-        return isinstance(last, _EXITS) or last_name(name) in ("exit", "_exit", "quit")
+        return isinstance(last, _EXITS) or last_name(name) in EXITING
 
-    def works(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> bool:
+    def works(self, node: ast.AST) -> bool:
         """Whether it does more than measure, print, count and wait."""
+        return node not in self._idle
+
+    @cached_property
+    def _idle(self) -> set[ast.AST]:
+        working: list[Hashable] = []
+        wholes: dict[Hashable, list[Hashable]] = defaultdict(list)
+        for name in self._own:
+            for part in self.reach.body(name):
+                wholes[part].append(name)
+        for node in self.program.nodes:
+            if (parts := self._work_of(node)) is True:
+                working.append(node)
+            elif parts:
+                for one in parts:
+                    wholes[one].append(node)
+        return set(self.program.nodes).difference(spread(working, wholes.__getitem__))
+
+    def _work_of(self, node: ast.AST) -> bool | Sequence[Hashable]:
+        """Whether it works; or the nodes and the names of functions of which one must."""
         if isinstance(node, (ast.Import, ast.ImportFrom, *FUNCTIONS)):
             return False
         if isinstance(node, ast.Return) and node.value and self.kind(node.value) & MEMORY:
-            return self.works(node.value, seen)
+            return [node.value]
         if values := self.stored(node):
             keys = [getattr(one, "slice", None) for one in getattr(node, "targets", ())]
-            return any(self.works(value, seen) for value in [*values, *filter(None, keys)])
+            return [*values, *filter(None, keys)]
         if isinstance(node, ast.Call):
-            return self._call_works(node, seen)
+            return self._work_of_call(node)
         # An operator, an item or a property of the library's objects can leak as a call can.
         operates = isinstance(node, (ast.BinOp, ast.Subscript, ast.Attribute))
         if operates and self.kind(node) & ~COUNT == DATA:
@@ -206,11 +266,11 @@ class Readings:
         if any(map(_is_piece, self._kept_by(node)[0])) and not isinstance(node, ast.Expr):
             return True
         if isinstance(node, ast.Assign) and not isinstance(node.targets[0], (ast.Name, ast.Tuple)):
-            return self.works(node.value, seen) or not self.kind(node.value) & (MEMORY | CLOCK)
+            return not self.kind(node.value) & (MEMORY | CLOCK) or [node.value]
         parts = node.body if isinstance(node, LOOPS) else list(ast.iter_child_nodes(node))
-        return isinstance(node, ast.ClassDef) or any(self.works(part, seen) for part in parts)
+        return isinstance(node, ast.ClassDef) or parts
 
-    def _call_works(self, call: ast.Call, seen: frozenset[ast.AST]) -> bool:
+    def _work_of_call(self, call: ast.Call) -> bool | Sequence[Hashable]:
         name = self.program.dotted(call)
         given = arguments(call)
         if self._is_profiler(call):  # it may be given the work to run
@@ -218,16 +278,13 @@ class Readings:
             return any(isinstance(n, ast.Lambda) or self.program.functions_named(n) for n in names)
         if self._is_gauge(call):
             return False
-        if any(self.works(value, seen) for value in given):
-            return True
-        if own := self._own_functions(call):
-            fresh = [function for function in own if function not in seen]
-            return any(self.works(part, seen | {f}) for f in fresh for part in f.body)
+        if last_name(name) in self._own:
+            return [*given, last_name(name)]
         if _PRINTING.match(name) or name in ("psutil.Process", "time.sleep", "asyncio.sleep"):
-            return False
+            return given
         if self.kind(call) & (MEMORY | CLOCK):
-            return False
-        return last_name(name) not in _IDLE or bool(self._kind_of_all(given) & DATA)
+            return given
+        return last_name(name) not in _IDLE or bool(self._kind_of_all(given) & DATA) or given
 
 
 def _is_number(node: ast.AST) -> bool:

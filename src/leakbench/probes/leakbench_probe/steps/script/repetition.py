@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 
-from .program import FUNCTIONS, Function, last_name, running
+from ...doubts.marking import FUNCTIONS
+from .program import CannotTell, Function, last_name, running
 from .readings import Readings
 
 # Done twice these fail, or add to a list that the process keeps.
@@ -13,11 +15,8 @@ _ONCE = re.compile(
     r"(sys\.path\.\w+|atexit\.register|signal\.signal|.*\.(set_start_method|addHandler|basicConfig"
     r"|filterwarnings|simplefilter|set_memory_growth|set_num_interop_threads))$"
 )
+_POOLS = ("Pool", "Executor")
 _DEEPEST = 8
-
-
-class CannotTell(Exception):
-    """The message asks for --line."""
 
 
 def repeated_statements(readings: Readings) -> list[ast.stmt]:
@@ -34,7 +33,8 @@ def repeated_statements(readings: Readings) -> list[ast.stmt]:
         return marked
     body = program.main.body
     dumps = [ast.dump(part) if readings.works(part) else "" for part in body]
-    unrolled = [i for i, text in enumerate(dumps) if text and dumps.count(text) > 2]
+    times = Counter(dumps)
+    unrolled = [i for i, text in enumerate(dumps) if text and times[text] > 2]
     if unrolled and len(set(filter(None, dumps[unrolled[0] :]))) == 1:
         return body[unrolled[0] :]
     return body[next(index for index, part in enumerate(body) if readings.works(part)) :]
@@ -46,12 +46,10 @@ def marked_as_work(readings: Readings) -> list[ast.stmt]:
     blocks = [
         node.body
         for node in program.nodes
-        if isinstance(node, (ast.Module, ast.If, ast.With, *FUNCTIONS))
-        and (node is program.main or (node in program.parents and program.in_script(node)))
+        if isinstance(node, (ast.Module, ast.If, ast.With, *FUNCTIONS)) and program.in_script(node)
     ]
     marked = [found for block in blocks if (found := _measured(block, readings))]
-    called_once = [part for part in marked if _runs_once(part[0], readings)]
-    if len(marked) == len(called_once) == 1:
+    if len(marked) == 1 and _runs_once(marked[0][0], readings):
         return marked[0]
     if bulk := _ends_in_bulk(program.main.body, readings):
         return [bulk]
@@ -61,12 +59,11 @@ def marked_as_work(readings: Readings) -> list[ast.stmt]:
 def _never_called(readings: Readings) -> Function | None:
     """A function that may be the work, which repeating the script would only define."""
     program = readings.program
-    names = (node for node in program.nodes if isinstance(node, (ast.Name, ast.Attribute)))
-    named = {function for node in names for function in program.functions_named(node)}
+    named = {program.name(n) for n in program.nodes if isinstance(n, (ast.Name, ast.Attribute))}
     for node in program.main.body:
         if (
             isinstance(node, FUNCTIONS)
-            and node not in named
+            and node.name not in named
             and any(map(readings.works, node.body))
         ):
             marks = (program.dotted(one) for one in node.decorator_list)
@@ -81,7 +78,7 @@ def _measured(block: list[ast.stmt], readings: Readings) -> list[ast.stmt]:
     marks = [
         index
         for index, part in enumerate(block)
-        if not readings.works(part) and readings.reads_memory(program.reached_from(part))
+        if not readings.works(part) and readings.reads_memory(part)
     ]
     if len(marks) < 2 or not any(map(readings.works, block[marks[0] : marks[-1]])):
         return []
@@ -112,14 +109,15 @@ def _ends_in_bulk(block: list[ast.stmt], readings: Readings, depth: int = 0) -> 
     if not isinstance(last, (ast.Expr, ast.Assign)):
         return None
     if own := isinstance(last.value, ast.Call) and program.functions_named(last.value.func):
-        return _ends_in_bulk(own[0].body, readings, depth + 1)
-    makers = {program.variable(target): program.dotted(v) for target, v in program.assignments()}
+        return _ends_in_bulk(next(iter(own)).body, readings, depth + 1)
+    made = {one for one, value in program.assignments if program.dotted(value).endswith(_POOLS)}
+    pools = {variable for one in made for variable in program.variables(one)}
     for node in running(last):
         name, called = program.dotted(node), getattr(node, "func", None)
-        pool = isinstance(called, ast.Attribute) and makers.get(program.variable(called.value), "")
+        pool = isinstance(called, ast.Attribute) and program.variable(called.value) in pools
         if (
             (isinstance(node, ast.comprehension) and program.dotted(node.iter) == "range")
-            or (pool and pool.endswith(("Pool", "Executor")) and "map" in last_name(name))
+            or (pool and "map" in last_name(name))
             or (called and name in ("timeit.timeit", "timeit.repeat"))
         ):
             return last
@@ -136,7 +134,7 @@ def keyed_ranges(
 ) -> list[ast.For | ast.comprehension]:
     """Those whose numbers only name things. With the same names again, a cache would not grow."""
     program, found = readings.program, []
-    for node in program.reached_from(*statements):
+    for node in readings.reach.nodes(*statements):
         if isinstance(node, (ast.For, ast.comprehension)) and program.dotted(node.iter) == "range":
             scope = node if isinstance(node, ast.For) else program.parents[node]
             name = getattr(node.target, "id", None)
@@ -182,7 +180,7 @@ def once_only(statements: list[ast.stmt], readings: Readings) -> list[ast.stmt]:
     program = readings.program
     return [
         node
-        for node in program.reached_from(*statements)
+        for node in readings.reach.nodes(*statements)
         if isinstance(node, ast.Expr)
         and any(isinstance(n, ast.Call) and _ONCE.match(program.dotted(n)) for n in running(node))
     ]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, Iterator
 
+from ...doubts.marking import FUNCTIONS
 from .loops import Facts
-from .program import FUNCTIONS, LOOPS, Loop, in_order, last_name, running
+from .program import LOOPS, Function, Loop, blocks_in, in_order, last_name, running
 from .readings import GAUGES, PROFILERS, Readings
 from .repetition import keyed_ranges, once_only
 from .trimming import VALUES, Store
@@ -45,7 +48,7 @@ class Rewrite:
 
     def __init__(self, readings: Readings) -> None:
         self.readings, self.program = readings, readings.program
-        self._edits: list[tuple[ast.stmt, str, dict[str, Any]]] = []
+        self._edits: dict[ast.stmt, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
         self._fields: list[tuple[ast.AST, str, object]] = []
         self._stores: list[tuple[int, ast.stmt, Store]] = []
         self.monitors: set[tuple[str, int]] = set()  # the sleeps of loops that only measure
@@ -55,7 +58,7 @@ class Rewrite:
 
     def replace(self, statement: ast.stmt, text: str, **parts: Any) -> None:
         """In `text`, OLD is the statement itself. A later edit of it lies inside an earlier one."""
-        self._edits.append((statement, text, parts))
+        self._edits[statement].append((text, parts))
 
     def set(self, node: ast.AST, field: str, value: object) -> None:
         self._fields.append((node, field, value))
@@ -65,10 +68,19 @@ class Rewrite:
             setattr(node, field, value)
         for number, statement, store in self._stores:
             self.replace(statement, _TRIMMED.format(number, *store.facts), PARTS=store.hoist())
-        for statement, text, parts in self._edits:
-            _swap(self.program.sources, statement, text, parts)
         for tree in self.program.sources:
+            for node in in_order(tree):  # which goes on into what an edit has put there
+                for block in blocks_in(node):
+                    block[:] = self._edited(block)
             ast.fix_missing_locations(tree)
+
+    def _edited(self, block: list[ast.stmt]) -> Iterator[ast.stmt]:
+        for statement in block:
+            if edits := self._edits.get(statement):
+                text, parts = edits.pop(0)
+                yield from self._edited(generated(statement, text, OLD=statement, **parts))
+            else:
+                yield statement
 
     def tame_measuring(self, spared: Loop | None = None) -> None:
         """`spared` is a loop that seems only to measure, and was named as the work."""
@@ -86,7 +98,7 @@ class Rewrite:
             elif isinstance(node, ast.stmt) and self.readings.stored(node):
                 if (store := Store(node, self.readings)).can_be_trimmed:
                     self._stores.append((number, node, store))
-            elif isinstance(node, ast.Expr) and last_name(program.dotted(node.value)) in _DEBUGGERS:
+            elif isinstance(node, ast.Expr) and program.name(node.value) in _DEBUGGERS:
                 self.note(node, "left out a breakpoint")
                 self.replace(node, "pass")
 
@@ -95,17 +107,18 @@ class Rewrite:
         for one in node.names:
             dotted = f"{package}.{one.name}" if package else one.name
             top = dotted.partition(".")[0]
-            if top in PROFILERS or (top == "psutil" and self._only_measures_with_psutil()):
+            if top in PROFILERS or (top == "psutil" and self._only_measures_with_psutil):
                 if top != "psutil":
                     self.note(node, f"put an idle stand-in in the place of {top}")
                 self.replace(node, f"with HOOKS.stand_in({dotted!r}):\n OLD")
 
+    @cached_property
     def _only_measures_with_psutil(self) -> bool:
-        called = (self.program.dotted(n) for n in self.program.nodes if isinstance(n, ast.Call))
+        called = map(self.program.dotted, self.program.calls)
         used = {last_name(name) for name in called if name.startswith("psutil.")}
         return used <= {"Process", *GAUGES}
 
-    def _undecorate(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    def _undecorate(self, function: Function) -> None:
         """A profiler's own command would have defined @profile."""
         program = self.program
         bare = [one for one in function.decorator_list if program.dotted(one) == "profile"]
@@ -115,25 +128,25 @@ class Rewrite:
                 function, "decorator_list", [d for d in function.decorator_list if d not in bare]
             )
 
-    def shorten_waits(self, work: list[ast.AST]) -> None:
-        """`work` is the code that the steps run."""
-        program, inside = self.program, set(work)
-        for node in program.nodes:
-            name = program.dotted(node) if isinstance(node, ast.Call) else ""
+    def shorten_waits(self, work: list[ast.stmt]) -> None:
+        """`work` is what the steps run."""
+        program, inside = self.program, set(self.readings.reach.nodes(*work))
+        for node in program.calls:
+            name = program.dotted(node)
             if name not in (*_SLEEPS, "input", "getpass.getpass"):
                 continue
             loop = next((one for one in program.around(node) if isinstance(one, LOOPS)), None)
             if name not in _SLEEPS:
                 self.note(node, "did not wait for a key")
                 called = "key" if node in inside else "last_key"
-            elif getattr(next(iter(getattr(node, "args", [])), None), "value", 1) == 0:
+            elif getattr(next(iter(node.args), None), "value", 1) == 0:
                 continue
             elif node in inside or (self.readings.works(loop) if loop else self._recurs(node)):
                 self.note(node, "cut a sleep short")
                 called = "nap"
             elif loop or not program.in_script(node):  # a monitor, which keeps its pace
                 if loop:
-                    self.monitors.add((program.source_of(node).path, getattr(node, "lineno", 0)))
+                    self.monitors.add((program.source_of(node).path, node.lineno))
                 continue
             else:
                 self.note(node, "made a sleep outside the loop last as long as the loop")
@@ -142,10 +155,7 @@ class Rewrite:
 
     def _recurs(self, node: ast.AST) -> bool:
         """Whether its function starts itself again, which is a loop in all but form."""
-        program, function = self.program, self.program.function_of(node)
-        reached = program.reached_from(*function.body) if function else []
-        names = (one for one in reached if isinstance(one, (ast.Name, ast.Attribute)))
-        return any(function in program.functions_named(name) for name in names)
+        return self.program.function_of(node) in self.readings.reach.recurring
 
     def mark_passes(self, facts: Facts, dropping: bool) -> None:
         loop, dropped = facts.loop, facts.temporaries if dropping and facts.can_count_on else []
@@ -172,7 +182,7 @@ class Rewrite:
         self.replace(loop, _ROUNDS)
 
     def _keep_while_going(self, loop: ast.While, facts: Facts) -> None:
-        names = {last_name(self.program.dotted(node)) for node in ast.walk(loop.test)}
+        names = set(map(self.program.name, ast.walk(loop.test)))
         named = (node for node in ast.walk(loop.test) if isinstance(node, ast.Name))
         counter = next((n.id for n in named if self.program.variable(n) in facts.counter), None)
         if not facts.is_limit(loop.test) and "is_set" not in names:
@@ -206,7 +216,7 @@ class Rewrite:
                         "VALUES",
                         VALUES=ast.Tuple(getattr(node.value, "args", []), ast.Load()),
                     )
-        block = self.program.block_of(first)
+        block = self.program.blocks[first]
         start = block.index(first)
         block[start : start + len(statements)] = generated(first, _REPEATED, BODY=statements)
 
@@ -247,14 +257,3 @@ with HOOKS.loop():
             HOOKS.pause()
         BODY
 """
-
-
-def _swap(trees: Any, statement: ast.stmt, text: str, parts: dict[str, Any]) -> None:
-    """Finds the statement anew, as an earlier edit may have moved it."""
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(node, field, None)
-            if isinstance(block, list) and statement in block:
-                index = block.index(statement)
-                block[index : index + 1] = generated(statement, text, OLD=statement, **parts)
-                return

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import gc
 import io
 import os
@@ -17,11 +16,11 @@ from ...doubts.listener import Listener
 from ...messages import Doubt, Order, Stepping
 from ..held import HeldSteps
 from ..source import variables_of
-from . import execution
-from .loops import Facts
+from . import execution, sources
+from .loops import Facts, Survey
 from .program import LOOPS, Loop, Program
 from .readings import Readings
-from .repetition import CannotTell, repeated_statements
+from .repetition import repeated_statements
 from .rewrite import Rewrite
 from .stepper import Stepper
 from .variables import Variables
@@ -30,17 +29,20 @@ from .variables import Variables
 _OUTER_PASSES = 10
 
 
-def _never_ends(loop: Loop, readings: Readings) -> bool:
+def _never_ends(loop: Loop, survey: Survey) -> bool:
     """By itself, or as a part of another."""
-    every = (Facts(other, readings) for other in readings.program.loops)
-    return any(one.ends_only_by_ctrl_c for one in every if loop in {one.loop, *one.inner})
+    every, bit = (
+        (Facts(other, survey) for other in survey.readings.program.loops),
+        survey.bits(loop),
+    )
+    return any(one.ends_only_by_ctrl_c and (one.loop is loop or one.inner & bit) for one in every)
 
 
 class ScriptSteps(HeldSteps):
     def __init__(self, path: str, order: Order, listener: Listener) -> None:
         self.stepper = Stepper(listener.clock)
         super().__init__(self.stepper)
-        self._program, self._listener = Program(path), listener
+        self._program, self._listener = Program(sources.ordered(path, order)), listener
         self._outer: tuple[str, bool] | None = None  # its line, and whether it goes through data
         self._as_written = order.as_written
         self._description = self._change(order.line, order.outer)
@@ -62,13 +64,13 @@ class ScriptSteps(HeldSteps):
     def _change(self, line: str | None, outer: str | None) -> Stepping:
         program = self._program
         readings = Readings(program)
-        rewrite = Rewrite(readings)
-        chosen, around = (self._statement(place) if place else None for place in (line, outer))
+        rewrite, survey = Rewrite(readings), Survey(readings)
+        chosen, around = (program.statement_at(place) if place else None for place in (line, outer))
         endless = False
         if isinstance(chosen, LOOPS):
-            facts = Facts(chosen, readings)
-            going = Facts(around, readings) if isinstance(around, LOOPS) else facts
-            endless = self._as_written and _never_ends(chosen, readings)
+            facts = Facts(chosen, survey)
+            going = Facts(around, survey) if isinstance(around, LOOPS) else facts
+            endless = self._as_written and _never_ends(chosen, survey)
             if self._as_written:
                 rewrite.replace(chosen, "with HOOKS.to_its_end():\n OLD")
             else:
@@ -79,12 +81,12 @@ class ScriptSteps(HeldSteps):
                 rewrite.replace(going.loop.body[0], "HOOKS.count_outer()\nOLD")
             if not self._as_written:
                 rewrite.tame_measuring(spared=None if facts.works else chosen)
-                rewrite.shorten_waits(going.reached)
+                rewrite.shorten_waits(going.loop.body)
         else:
             statements = [chosen] if chosen else repeated_statements(readings)
             chosen = statements[0]
             rewrite.tame_measuring()
-            rewrite.shorten_waits(program.reached_from(*statements))
+            rewrite.shorten_waits(statements)
             rewrite.repeat(statements, named=line is not None)
         source = program.source_of(chosen)
         description = Stepping(
@@ -100,12 +102,6 @@ class ScriptSteps(HeldSteps):
         self.monitors = rewrite.monitors
         rewrite.apply()
         return description
-
-    def _statement(self, place: str) -> ast.stmt:
-        statement = self._program.statement_at(place)
-        if statement is None:
-            raise CannotTell(f"no statement starts at line {place}; correct --line")
-        return statement
 
     def _changes(self) -> list[str]:
         found = []

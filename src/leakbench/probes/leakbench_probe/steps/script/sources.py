@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import ast
-import io
-import json
-import os
 import re
 import textwrap
-import tokenize
 import warnings
 from dataclasses import dataclass, field
+from importlib.util import decode_source
 
-NOTEBOOKS, PROSE = (".ipynb",), (".md", ".markdown", ".txt")
+from ...messages import Block, Document, Order
+
+MOST_LINES = 50_000  # that are not empty, in a script and the modules beside it
+# After each line that is mended, Python parses its whole block again.
+_MOST_PARSED_AGAIN = 500_000
 
 _PROMPT = re.compile(r"\s*(?:>>>|In \[\d*\]:)(?: |$)")
 _CONTINUED = re.compile(r"\s*\.\.\.:?(?: |$)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*\{?\.?([\w-]*)[^`]*$")
 _PYTHON = ("python", "python3", "py", "py3", "pycon", "ipython", "python-repl", "python-console")
 # These run the Python that they are given, and only time or profile it.
 _WRAPPING = "time|timeit|memit|prun|lprun|mprun|capture|memray_flamegraph"
@@ -24,18 +24,17 @@ _WRAPPED = re.compile(rf"(\s*)%({_WRAPPING})\s+(?:-[nrfilst]\s*\S+\s+|-\w\s+)*(\
 _SHELL = re.compile(r"(\s*)(?:([\w, ]+=)\s*)?(?:[!%]|\$ |(?:pip3?|conda) install |.*\?$)")
 _EXPORTED = re.compile(r"(\s*)get_ipython\(\)\.(?:system|magic|run_line_magic)\(.*\)\s*$")
 # What a web page or a word processor puts in place of what was typed, in the order to try them.
-_SPACES = {
+SPACES = {
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
     "\u200b": "",
     "\ufeff": "",
 }
 _TYPOGRAPHY = (
-    _SPACES,
+    SPACES,
     dict.fromkeys("\u201c\u201d\u201e", '"'),
     dict.fromkeys("\u2018\u2019", "'"),
     dict.fromkeys("\u2013\u2212", "-"),
 )
-_INDENT = re.compile(rf"^[ >.{''.join(_SPACES)}]+")
 # Lines that prose and output do not have.
 _STATEMENT = re.compile(
     r"[\s>]*(?:import [\w.]+(?: as \w+)?(?:, ?[\w.]+)*\s*$|from [\w.]+ import [\w(*]"
@@ -48,6 +47,10 @@ _OUTPUT = re.compile(r'Traceback \(most recent|^\s*File ".*", line \d|^Line #', 
 
 class Unreadable(ValueError):
     pass
+
+
+class TooLong(Exception):
+    """The message says what to do."""
 
 
 @dataclass
@@ -65,24 +68,40 @@ class Source:
     def note(self, change: str, line: int) -> None:
         self.changes.setdefault(change, set()).add(line)
 
+    def insert(self, piece: Source, start: int) -> None:
+        self.lines[start : start + len(piece.lines)] = piece.lines
+        for change, lines in piece.changes.items():
+            self.changes.setdefault(change, set()).update(start + line for line in lines)
 
-def read(path: str) -> Source:
+
+def ordered(path: str, order: Order) -> Source:
+    return read(path, Document.load(order.document) if order.document else None)
+
+
+def read(path: str, document: Document | None = None) -> Source:
     """Raises Unreadable or OSError. The result may still have a syntax error."""
-    with open(path, "rb") as file:
-        text = _decode(file.read())
-    source, suffix = Source(path, []), os.path.splitext(path)[1].lower()
-    if suffix in NOTEBOOKS:
-        _add_cells(source, text)
-    elif suffix in PROSE:
-        source.lines = _code_in_prose(
-            source, [_INDENT.sub(_as_meant, line) for line in text.split("\n")]
-        )
-    else:
-        source.lines = text.rstrip("\n").split("\n")
-        if _fault(source.lines):
-            source.lines = _without_prompts(source.lines)
-    _mend(source, typography=suffix in (*NOTEBOOKS, *PROSE))
+    source = Source(path, [""] * len(document.lines) if document else _python_lines(path))
+    if document:
+        (_add_cells if document.notebook else _add_prose)(source, document)
+    elif _length(source) <= MOST_LINES:
+        source.insert(_mended(source.lines, typography=False), 0)
     return source
+
+
+def count_lines(source: Source, before: int = 0) -> int:
+    """Its own, and the lines of the files `before` it. Raises TooLong."""
+    if (lines := before + _length(source)) > MOST_LINES:
+        has = "with the modules beside it, it has at least" if before else "it has"
+        raise TooLong(
+            f"{has} {lines:,} lines of code. A script may have {MOST_LINES:,}, with --line or"
+            " without. Move code that does not hold the loop into a package (a folder with"
+            " __init__.py), which is imported unread; or write setup() and step(state)."
+        )
+    return lines
+
+
+def _length(source: Source) -> int:
+    return len(source.lines) - source.lines.count("")
 
 
 def parse(text: str, path: str = "") -> ast.Module:
@@ -91,17 +110,16 @@ def parse(text: str, path: str = "") -> ast.Module:
         return ast.parse(text, path)
 
 
-def _decode(data: bytes) -> str:
+def _python_lines(path: str) -> list[str]:
     try:
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            text = data.decode("utf-16")
-        else:
-            text = data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
-    except (SyntaxError, UnicodeError):
-        text = data.decode("cp1252", "replace")
+        with open(path, "rb") as file:
+            text = decode_source(file.read())
+    except (SyntaxError, UnicodeError, LookupError):
+        why = "it is neither in UTF-8 nor in an encoding that it declares; save it as UTF-8"
+        raise Unreadable(why) from None
     if "\0" in text:
-        raise Unreadable("it is not text")
-    return re.sub(r"\r\n?", "\n", text)
+        raise Unreadable("it is not text in UTF-8")
+    return text.rstrip("\n").split("\n")
 
 
 def _fault(lines: list[str]) -> int:
@@ -113,17 +131,9 @@ def _fault(lines: list[str]) -> int:
     return 0
 
 
-def _add_cells(source: Source, text: str) -> None:
-    try:
-        notebook = json.loads(text)
-        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
-        cells = ["".join(c["source"]) for c in notebook["cells"] if c["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise Unreadable("it is not a notebook of format 4") from None
-    if not str(language).lower().startswith("python"):
-        raise Unreadable(f"its code is in {language}, not Python")
-    for cell in cells:
-        lines, first = cell.strip("\n").split("\n"), len(source.lines) + 1
+def _add_cells(source: Source, notebook: Document) -> None:
+    for cell in notebook.blocks:
+        lines, first = notebook.lines[cell.start : cell.end], cell.start + 1
         source.cells.append(first)
         if lines[0].lstrip().startswith("%%"):
             wraps = re.match(rf"\s*%%({_WRAPPING})\b", lines[0])
@@ -131,39 +141,36 @@ def _add_cells(source: Source, text: str) -> None:
                 "left out a magic" if wraps else "left out a cell that is not Python", first
             )
             lines = ["", *(line if wraps else "" for line in lines[1:])]
-        source.lines += _without_prompts(lines) if _fault(lines) else lines
+        source.insert(_mended(lines), cell.start)
 
 
-def _as_meant(spaces: re.Match[str]) -> str:
-    return spaces[0].translate(str.maketrans(_SPACES))
-
-
-def _code_in_prose(source: Source, lines: list[str]) -> list[str]:
-    code, rest = [""] * len(lines), list(lines)
-    blocks = _fenced(lines)
-    for start, _, block in blocks:
-        rest[start - 1 : start + len(block)] = [""] * (len(block) + 1)
-    whole = not blocks and (any(map(_PROMPT.match, lines)) or not _fault(lines))
-    blocks = [(0, "", lines)] if whole else sorted(blocks + _indented(rest))
-    for start, language, block in blocks:
-        rest[start : start + len(block)] = [""] * len(block)
-        trial = Source("", _without_prompts(textwrap.dedent("\n".join(block)).split("\n")))
-        cleaned = list(trial.lines)
-        _mend(trial, typography=True)
+def _add_prose(source: Source, prose: Document) -> None:
+    lines, blocks, rest = prose.lines, prose.blocks, list(prose.lines)
+    fenced = any(block.fenced for block in blocks)
+    if not fenced and (any(map(_PROMPT.match, lines)) or not _fault(lines)):
+        blocks = [Block(0, len(lines))]
+    alone = sum(block.language in _PYTHON for block in blocks) == 1
+    known: set[str] = set()  # the words of the code so far
+    defined: set[str] = set()
+    for start, end, language, _ in blocks:
+        rest[start:end] = [""] * (end - start)
+        piece = _mended(textwrap.dedent("\n".join(lines[start:end])).split("\n"))
         named = language in _PYTHON
-        alone = named and sum(other in _PYTHON for _, other, _ in blocks) == 1
-        if alone or ((named or not language) and _is_code(trial.lines, named, code)):
-            code[start : start + len(cleaned)] = cleaned
-        elif why := _why_unread(trial.lines, language):
+        unmarked = not language and _is_code(piece.lines, known, defined)
+        if unmarked or (named and (alone or not _fault(piece.lines))):
+            source.insert(piece, start)
+            defining = re.findall(r"\b(?:def|class) \w+|\bimport .*", piece.text)
+            defined.update(re.findall(r"\w+", " ".join(defining)))
+            known.update(re.findall(r"\w+", piece.text))
+        elif why := _why_unread(piece.lines, language):
             source.unread[start + why[0]] = why[1]
         elif named:
             source.note("left out a block that is not valid Python", start + 1)
     if loose := next((n for n, line in enumerate(rest, 1) if _STATEMENT.match(line)), 0):
         source.unread[loose] = "it is outside any block of code"
-    if not any(code):
+    if not any(source.lines):
         unread = (f"line {line} looks like it, but {why}" for line, why in source.unread.items())
         raise Unreadable(next(unread, "it holds no block of Python code"))
-    return code
 
 
 def _why_unread(lines: list[str], language: str) -> tuple[int, str] | None:
@@ -182,57 +189,23 @@ def _why_unread(lines: list[str], language: str) -> tuple[int, str] | None:
     return None
 
 
-def _fenced(lines: list[str]) -> list[tuple[int, str, list[str]]]:
-    """Each block's first line from 0, its language and its lines."""
-    blocks: list[tuple[int, str, list[str]]] = []
-    opened = ""
-    for index, line in enumerate(lines):
-        fence = _FENCE.match(line)
-        if fence and not opened:
-            opened = fence[1]
-            blocks.append((index + 1, fence[2].lower(), []))
-        elif fence and not fence[2] and fence[1].startswith(opened):
-            opened = ""
-        elif opened:
-            blocks[-1][2].append(line)
-    return blocks
-
-
-def _indented(lines: list[str]) -> list[tuple[int, str, list[str]]]:
-    blocks: list[tuple[int, str, list[str]]] = []
-    inside = False
-    for index, line in enumerate(lines):
-        indented = line.startswith(("    ", "\t")) and bool(line.strip())
-        if indented and not inside:
-            blocks.append((index, "", []))
-        inside = indented or (inside and not line.strip())
-        if inside:
-            blocks[-1][2].append(line)
-    return blocks
-
-
-def _is_code(lines: list[str], named: bool, before: list[str]) -> bool:
+def _is_code(lines: list[str], known: set[str], defined: set[str]) -> bool:
     """Output often parses too: `array([1, 2])` is a call, and `numpy==2.4` a comparison."""
     if _fault(lines):
         return False
     signs = (ast.Import, ast.ImportFrom, ast.For, ast.While, ast.FunctionDef, ast.ClassDef)
     nodes = list(ast.walk(parse("\n".join(lines))))
     calls = [node.func for node in nodes if isinstance(node, ast.Call)]
-    if named or any(isinstance(node, signs) for node in nodes):
+    if any(isinstance(node, signs) for node in nodes):
         return True
     if any(isinstance(node, ast.Assign) for node in nodes):
         return bool(calls)
-    text = "\n".join(before)
-    defining = re.findall(r"\b(?:def|class) \w+|\bimport .*", text)
-    defined, known = (set(re.findall(r"\w+", one)) for one in (" ".join(defining), text))
     named_well = all(node.id in known for node in nodes if isinstance(node, ast.Name))
     return named_well and any(not isinstance(one, ast.Name) or one.id in defined for one in calls)
 
 
 def _without_prompts(lines: list[str]) -> list[str]:
     """In a transcript, a line without a prompt is output."""
-    if not any(map(_PROMPT.match, lines)):
-        return lines
     code, typing = [], False
     for line in lines:
         prompt = _PROMPT.match(line) or (_CONTINUED.match(line) if typing else None)
@@ -241,9 +214,11 @@ def _without_prompts(lines: list[str]) -> list[str]:
     return code
 
 
-def _mend(source: Source, typography: bool) -> None:
-    """Only where Python stumbles: a string may hold curly quotes, or a line that starts with %."""
-    lines = source.lines
+def _mended(lines: list[str], typography: bool = True) -> Source:
+    """Only where Python stumbles: a string may hold a prompt, curly quotes or a leading %."""
+    prompts = any(map(_PROMPT.match, lines)) and _fault(lines)
+    lines = _without_prompts(lines) if prompts else list(lines)
+    source, parsed = Source("", lines), 0
     for index, line in enumerate(lines):
         if exported := _EXPORTED.match(line):
             lines[index] = f"{exported[1]}pass"
@@ -265,4 +240,10 @@ def _mend(source: Source, typography: bool) -> None:
                 line, lines[number] = lines[number], ""
                 number += 1
         else:
-            return
+            break
+        if (parsed := parsed + len(lines)) > _MOST_PARSED_AGAIN:
+            raise Unreadable(
+                f"a block of {len(lines):,} lines has too many shell lines, magics, or special"
+                f" spaces and quotes, such as `{line.strip()[:60]}`; take them out"
+            )
+    return source

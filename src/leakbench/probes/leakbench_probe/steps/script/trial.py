@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from typing import Callable, Iterator, NoReturn
 
 from ...messages import Order
-from . import execution
+from . import execution, sources
 from .choice import Choice, Chooser, Seen
-from .program import LOOPS, Loop, Program
+from .program import LOOPS, CannotTell, Loop, Program
 from .readings import Readings
-from .repetition import CannotTell, repeated_statements
+from .repetition import repeated_statements
 from .rewrite import HOOKS, Rewrite
 from .waits import Waits
 
@@ -26,18 +26,21 @@ _ENOUGH, _PATIENCE, _BUILDING = 1.0, 3.0, 60.0
 
 def find_the_work(path: str, order: Order) -> NoReturn:
     """Writes the choice, or why there is none, to the order's answer file. Raises as the script."""
-    readings = Readings(Program(path))
+    readings = Readings(Program(sources.ordered(path, order)))
     chooser = Chooser(readings)
     trial = _Trial(chooser, readings, order.answer)
     if line := order.line:
-        if not (found := readings.program.statement_at(line)):
-            trial.answer({"unclear": f"no statement starts at line {line}."})
+        try:
+            found = readings.program.statement_at(line)
+        except CannotTell as error:
+            trial.answer({"unclear": str(error)})
         trial.answer({"line": line} if isinstance(found, LOOPS) or not order.as_written else {})
     if order.as_written:
         trial.end(chooser.unseen)
     if choice := chooser.without_a_trial():
         trial.end(lambda: choice)
-    changed = _watched(Program(path))  # a copy: the choice needs the code as written
+    # A copy, as the choice needs the code as written.
+    changed = watched(Program(sources.ordered(path, order)))
     try:
         execution.run(changed, execution.main_module(changed, trial, order.args))
     except SystemExit as leaving:
@@ -50,7 +53,7 @@ def find_the_work(path: str, order: Order) -> NoReturn:
     trial.end()
 
 
-def _watched(program: Program) -> Program:
+def watched(program: Program) -> Program:
     readings = Readings(program)
     chooser, rewrite = Chooser(readings), Rewrite(readings)
     for number, (loop, facts) in enumerate(chooser.facts.items()):
@@ -58,7 +61,7 @@ def _watched(program: Program) -> Program:
             rewrite.replace(loop, f"with HOOKS.watch({number}):\n OLD")
         rewrite.replace(loop.body[0], f"if not HOOKS.passed({number}):\n break\nOLD")
     rewrite.tame_measuring()
-    rewrite.shorten_waits([node for one in chooser.working for node in chooser.facts[one].reached])
+    rewrite.shorten_waits([part for loop in chooser.working for part in loop.body])
     rewrite.apply()
     return program
 
@@ -74,12 +77,14 @@ class _Trial(execution.Hooks):
         self._active: dict[object, tuple[Loop, float]] = {}
         self._pid, self._began, self._ending = os.getpid(), time.monotonic(), threading.Lock()
         self.seen: dict[Loop, Seen] = {}
+        self._awaited = set(filter(readings.program.in_script, chooser.working))
         self.waits = Waits(lambda: bool(self._active), ours=0)
 
     @contextmanager
     def watch(self, number: int) -> Iterator[None]:
         loop, entry, start = self._loops[number], object(), time.monotonic()
         seen = self.seen.setdefault(loop, Seen())
+        self._awaited.discard(loop)
         seen.entries += 1
         seen.threads.add(threading.get_ident())
         caller = sys._getframe(2).f_back
@@ -118,11 +123,7 @@ class _Trial(execution.Hooks):
         return self._chooser.facts[loop].endless and spent > _PATIENCE
 
     def has_seen_all(self) -> bool:
-        return bool(self.seen) and all(
-            loop in self.seen
-            for loop in self._chooser.working
-            if self._readings.program.in_script(loop)
-        )
+        return bool(self.seen) and not self._awaited
 
     def wait_for_threads(self) -> None:
         deadline = time.monotonic() + _PATIENCE

@@ -107,7 +107,9 @@ class Store:
             self._slots.append(slot)
 
     def _is_the_container(self, node: ast.AST) -> bool:
-        return self._container is not None and ast.dump(node) == ast.dump(self._container)
+        return isinstance(self._container, type(node)) and ast.dump(node) == ast.dump(
+            self._container
+        )
 
     def _builds(self, call: ast.Call) -> bool:
         name = self._program.dotted(call)
