@@ -12,9 +12,8 @@ from leakbench.environments.cache import Cache
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.entry import measure
 from leakbench.measuring.schedules import FixedSchedule
-from leakbench.measuring.validation import workload_of
+from leakbench.measuring.validation import read_source, workload_of
 from leakbench.measuring.workload import Limits
-from leakbench.probes.leakbench_probe.steps.script import sources
 from leakbench.results.outcome import outcome_of
 from leakbench.tasks.check.leaks import check_run
 
@@ -140,7 +139,7 @@ def test_a_notebook_runs_none_of_its_shell_lines(folder):
 )
 def test_markdown_keeps_its_line_numbers(tmp_path, text, code):
     (tmp_path / "issue.md").write_bytes(text.encode())
-    lines = sources.read(str(tmp_path / "issue.md")).lines
+    lines = read_source(tmp_path / "issue.md").lines
     assert {number: line for number, line in enumerate(lines, 1) if line} == code
 
 

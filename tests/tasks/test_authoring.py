@@ -49,7 +49,7 @@ def names(locks):
 
 
 def test_three_commands_take_a_workload_to_a_measured_case(project, index):
-    (project.folder / "leak.py").write_text(WORKLOAD, encoding="utf-16")
+    (project.folder / "leak.py").write_text(WORKLOAD, encoding="utf-8-sig")
     before = set(project.folder.rglob("*"))
     project.leakbench("new", "gadget", "--workload", "leak.py", "--steps", "1000")
     project.leakbench("pin", "gadget", "1.0", "v1.1.0")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 from typing import Iterator, Tuple, Union
@@ -185,13 +186,14 @@ class Program:
 
     @cached_property
     def _parameters(self) -> dict[Receiver, list[Variable | None]]:
-        found: dict[Receiver, list[Variable | None]] = {}
+        found: dict[Receiver, list[Variable | None]] = defaultdict(list)
         for name, functions in self.functions.items():
             for given in (function.args for function in functions):
                 ordered = [one for one in given.args if one.arg not in ("self", "cls")]
-                named = [(one.arg, one) for one in ordered + given.kwonlyargs]
-                for place, one in [*enumerate(ordered), *named]:
-                    found.setdefault((name, place), []).append(self.variable(one))
+                for place, one in enumerate(ordered):
+                    found[name, place].append(self.variable(one))
+                for one in ordered + given.kwonlyargs:
+                    found[name, one.arg].append(self.variable(one))
         return found
 
     @cached_property

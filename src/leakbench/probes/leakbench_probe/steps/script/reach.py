@@ -52,7 +52,8 @@ class Reach:
         def following(one: ast.AST | str) -> Iterable[ast.AST | str]:
             return self.body(one) if isinstance(one, str) else self._names(running(one))
 
-        return _nodes_in(one for one in spread(starts, following) if not isinstance(one, str))
+        parts: list[ast.AST | str] = [*starts]
+        return _nodes_in(one for one in spread(parts, following) if not isinstance(one, str))
 
     def summary(self, facts: Callable[[ast.AST], int]) -> Summary:
         """Gives a function for the union of `facts` over `nodes(*starts)`."""
