@@ -1,5 +1,6 @@
 """Reading a script takes work in line with its size, up to a limit."""
 
+import json
 import sys
 
 import pytest
@@ -38,9 +39,10 @@ def work_for(file):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_further_line_costs_the_same(tmp_path, shape):
     prepare(written(shape, 12, tmp_path))  # what is compiled or imported once
-    counts = [work_for(written(shape, lines, tmp_path)) for lines in (48, 144, 240)]
-    (lines, parsed) = ((c - b) / (b - a) for a, b, c in zip(*counts, strict=True))
-    assert (lines, parsed) == (pytest.approx(1, abs=0.01), pytest.approx(1, abs=0.06))
+    counts = [work_for(written(shape, lines, tmp_path)) for lines in (24, 72, 120)]
+    lines, parsed = ((c - b) / (b - a) for a, b, c in zip(*counts, strict=True))
+    assert lines == pytest.approx(1, abs=0.002)
+    assert parsed == pytest.approx(1, abs=0.06)  # later names have more digits
 
 
 def chooser(file, text):
@@ -60,12 +62,16 @@ def test_endless_loops_that_call_each_other_are_chosen_among(tmp_path):
     assert chooser(tmp_path / "r.py", both + LOOP).unseen().loop.lineno == 4
 
 
+@pytest.mark.parametrize("name", ["r.py", "r.md", "r.ipynb"])
 @pytest.mark.parametrize("line", [None, "2"])
-def test_a_script_over_the_limit_is_refused_unparsed(tmp_path, monkeypatch, line):
-    (tmp_path / "r.py").write_text(LOOP + "f()\n" * 49_999)
+def test_a_script_over_the_limit_is_refused_unparsed(tmp_path, monkeypatch, name, line):
+    code = LOOP + "f()\n" * 49_999
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": code}]})
+    texts = {"r.py": code, "r.md": f"```python\n{code}```", "r.ipynb": notebook}
+    (tmp_path / name).write_text(texts[name])
     monkeypatch.delattr(sources, "parse")
     with pytest.raises(LeakbenchError, match=r"50,001 lines.*50,000, with --line.*a package"):
-        workload_of(tmp_path / "r.py", line)
+        workload_of(tmp_path / name, line)
 
 
 def test_the_modules_beside_it_count_and_a_package_does_not(tmp_path):

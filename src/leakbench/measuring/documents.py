@@ -31,6 +31,7 @@ def document_of(path: Path) -> Document | None:
 
 
 def _notebook(text: str) -> Document:
+    """Not by nbformat, which refuses a notebook that lacks a key such as a cell's `metadata`."""
     try:
         notebook = json.loads(text)
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")

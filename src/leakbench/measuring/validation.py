@@ -49,11 +49,11 @@ def workload_of(
     )
     try:
         if not defines:
-            sources.count_lines(source)  # before the parse, which takes long too
+            sources.count_lines(source.lines)  # before the parse, which takes long too
         tree = sources.parse(source.text, str(path))
         if plain and _is_workload(path, tree, args):
             return Workload(path)
-        trees_of(source, tree)
+        trees_of(source, tree)  # counts the modules beside it
     except sources.TooLong as error:
         raise LeakbenchError(f"{path}: {error}") from error
     except (SyntaxError, ValueError, RecursionError) as error:
@@ -94,6 +94,8 @@ def read_source(path: Path) -> sources.Source:
 def refusing(path: Path) -> Iterator[None]:
     try:
         yield
+    except sources.TooLong as error:
+        raise LeakbenchError(f"{path}: {error}") from error
     except (ValueError, RecursionError) as error:
         raise LeakbenchError(f"{path} is not Python source: {error}.") from error
 

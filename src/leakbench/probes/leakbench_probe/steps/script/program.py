@@ -28,7 +28,7 @@ class CannotTell(Exception):
 
 def trees_of(script: sources.Source, main: ast.Module) -> dict[ast.Module, sources.Source]:
     """The script's, and those of the modules beside it that it imports. Raises TooLong."""
-    lines = sources.count_lines(script)
+    lines = sources.count_lines(script.lines)
     trees, seen, pending = {main: script}, {script.path}, imported_modules(main)[::-1]
     while pending:
         path = os.path.join(os.path.dirname(script.path), f"{pending.pop()}.py")
@@ -38,7 +38,7 @@ def trees_of(script: sources.Source, main: ast.Module) -> dict[ast.Module, sourc
         with suppress(OSError, SyntaxError, ValueError):  # importing it will say what is wrong
             source = sources.read(path)
             tree = sources.parse(source.text, path)
-            trees[tree], lines = source, sources.count_lines(source, lines)
+            trees[tree], lines = source, sources.count_lines(source.lines, lines)
             pending += imported_modules(tree)[::-1]
     return trees
 

@@ -1,4 +1,8 @@
-"""The Python in a script, a notebook or Markdown. A text file's lines keep their numbers."""
+"""The Python in a script, a notebook or Markdown. A text file's lines keep their numbers.
+
+The harness finds a document's blocks. Which of them are code, and which lines Python stumbles on,
+is decided here, by the Python that will run them.
+"""
 
 from __future__ import annotations
 
@@ -79,29 +83,31 @@ def ordered(path: str, order: Order) -> Source:
 
 
 def read(path: str, document: Document | None = None) -> Source:
-    """Raises Unreadable or OSError. The result may still have a syntax error."""
+    """Raises Unreadable, TooLong or OSError. The result may still have a syntax error."""
     source = Source(path, [""] * len(document.lines) if document else _python_lines(path))
     if document:
+        code = (one for one in document.blocks if document.notebook or one.language in _PYTHON)
+        count_lines([line for one in code for line in document.lines[one.start : one.end]])
         (_add_cells if document.notebook else _add_prose)(source, document)
-    elif _length(source) <= MOST_LINES:
+    elif _length(source.lines) <= MOST_LINES:  # a longer one can only be a workload
         source.insert(_mended(source.lines, typography=False), 0)
     return source
 
 
-def count_lines(source: Source, before: int = 0) -> int:
-    """Its own, and the lines of the files `before` it. Raises TooLong."""
-    if (lines := before + _length(source)) > MOST_LINES:
+def count_lines(lines: list[str], before: int = 0) -> int:
+    """These, and those of the files `before` them. Raises TooLong."""
+    if (count := before + _length(lines)) > MOST_LINES:
         has = "with the modules beside it, it has at least" if before else "it has"
         raise TooLong(
-            f"{has} {lines:,} lines of code. A script may have {MOST_LINES:,}, with --line or"
+            f"{has} {count:,} lines of code. A script may have {MOST_LINES:,}, with --line or"
             " without. Move code that does not hold the loop into a package (a folder with"
             " __init__.py), which is imported unread; or write setup() and step(state)."
         )
-    return lines
+    return count
 
 
-def _length(source: Source) -> int:
-    return len(source.lines) - source.lines.count("")
+def _length(lines: list[str]) -> int:
+    return len(lines) - lines.count("")
 
 
 def parse(text: str, path: str = "") -> ast.Module:
