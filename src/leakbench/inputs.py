@@ -1,10 +1,12 @@
-"""Limits on the files that leakbench parses, so that a faulty one is refused and not a hang."""
+"""The text of the files that leakbench parses, within limits, so that a faulty one is no hang."""
 
 import io
 import json
 import re
+import tomllib
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from leakbench.units import format_bytes
 
@@ -49,8 +51,14 @@ def check_nesting(text: str) -> None:
         raise ValueError(f"it is nested over {MAX_NESTING} deep")
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError."""
+    check_nesting(text)
+    return tomllib.loads(text)
+
+
 def read_json(path: Path, most: int) -> str:
     """The text of a JSON file that is safe to parse. Raises OSError or ValueError."""
-    text = read_limited(path, most).decode("utf-8-sig")
+    text = decode(read_limited(path, most))
     check_nesting(text)
     return text

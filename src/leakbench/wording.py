@@ -115,6 +115,8 @@ def notes(outcome: Outcome) -> Iterator[str]:
             f"Each step adds a reference to its input ({', '.join(outcome.lost)}) that nothing"
             " holds. That takes no memory here, but a program would lose each input it passes."
         )
+    if outcome.lost_bytes:
+        yield "Nothing points to the memory that it gains, so this is no cache that is filling."
     if outcome.grows and outcome.collectable_bytes:
         yield (
             "The workload has turned the garbage collector off. A collection, gc.collect(),"
@@ -303,8 +305,9 @@ def substituted(substitutions: Sequence[str]) -> str:
 
 
 def culprit(one: Culprit) -> str:
+    release = f"; {first_release(one.release)}" if one.release else ""
     if not one.commit:
-        return f"{one.change} by {one.link} (cited, not measured)"
+        return f"{one.change} by {one.link} (cited, not measured){release}"
     commit, where = (
         f'{one.commit[:SHORT]} "{one.subject}"',
         " and ".join(map(machine, one.machines)),
@@ -312,4 +315,8 @@ def culprit(one: Culprit) -> str:
     other = f", or by {listed(one.unanswered)} before it, which gave no answer" * bool(
         one.unanswered
     )
-    return f"{one.change} by commit {commit}{other} (measured on {where})"
+    return f"{one.change} by commit {commit}{other} (measured on {where}){release}"
+
+
+def first_release(release: str) -> str:
+    return f"by the repository's tags, the cited fix was first released in {release}"
