@@ -12,8 +12,8 @@ import msgspec
 
 from leakbench import host, masking
 from leakbench.catalog.lock import Lock
+from leakbench.environments.builds.interpreter import Interpreter, Prepared
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter, Prepared
 from leakbench.errors import (
     BuildError,
     LeakbenchError,
@@ -99,6 +99,7 @@ def measure(
             temporary = tempfile.TemporaryDirectory(prefix="leakbench-", ignore_cleanup_errors=True)
             folders = Folders.made_in(Path(stack.enter_context(temporary)))
             workload = replace(workload, shared=[*workload.shared, folders.notes])
+            workload = scripts.handed_over(workload, folders.top)
             copy = stack.enter_context(containing.copy_for(workload, cache))
             run, interrupted = _run(
                 launch, workload, schedule, limits, gpu, copy, folders, progress

@@ -6,7 +6,7 @@ import signal
 import pytest
 from support import wait_for
 
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.tasks.check.leaks import check
