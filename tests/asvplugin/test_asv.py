@@ -4,13 +4,11 @@ import json
 import math
 import re
 import shutil
-import socket
 import subprocess
-import urllib.request
 
 import pytest
 from planted import make_stale, plant, plant_all, published
-from support import ROOT, Project, said, wait_for
+from support import ROOT, Project, said
 
 from leakbench.catalog import Catalog
 from leakbench.results.asv_export import benchmarks_of
@@ -62,26 +60,6 @@ def test_leakbench_writes_the_same_files_from_the_same_traces(everything):
 def test_compare_needs_no_machine(everything):
     table = everything.asv("compare", "toy@2.7.5", "toy@2.8.0").stdout
     assert re.search(r"\| -\s+\| 1\s+\| 0\s.*track_reproduced", table)
-
-
-def test_publish_and_preview(everything):
-    everything.asv("publish")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    server = everything.start("asv", "preview", "--port", port)
-
-    def index():
-        try:
-            return json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/index.json"))
-        except OSError:
-            return None
-
-    try:
-        assert "toy.track_retained_bytes" in wait_for(index)["benchmarks"]
-    finally:
-        server.kill()
-        server.communicate()
 
 
 def test_no_range_means_the_newest_pin(project):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -70,7 +71,9 @@ def test_the_commands_for_a_users_own_code(installed):
 def test_a_new_case_and_stock_asv(installed):
     (installed.folder / "zones.py").write_text((TOY / "workload.py").read_text())
     installed("leakbench", "new", "zones", "--package=python-dateutil", "--workload=zones.py")
-    installed("leakbench", "pin", "zones", "2.6.1", "2.7.0")
+    installed("leakbench", "pin", "zones", "2.8.0")
+    for name in ("2.6.1.toml", "2.7.0.toml"):  # whose builds other tests share
+        shutil.copy(TOY / "locks" / name, installed.folder / "cases/zones/locks")
     installed("leakbench", "init", ".")
     installed("asv", "continuous", "--bench=track_reproduced", "zones@2.6.1", "zones@2.7.0", code=1)
     assert "introduced in 2.7.0" in installed("leakbench", "show", "zones")

@@ -117,6 +117,7 @@ def imported(cache, *requirements):
         return subprocess.check_output([python, "-c", "import toy"], text=True).strip()
 
 
+@pytest.mark.slow("three installs for each damage")
 @pytest.mark.parametrize(
     "damage",
     [
@@ -136,6 +137,7 @@ def test_a_damaged_download_reaches_neither_a_first_build_nor_a_second(tmp_path,
     assert imported(cache, "toy") == "good"
 
 
+@pytest.mark.slow("two installs")
 @pytest.mark.parametrize("damage", [overwrite, lambda module: shutil.rmtree(module.parent)])
 def test_a_damaged_copy_of_a_wheel_file_is_unpacked_again(tmp_path, index, damage):
     cache, wheel = Cache(tmp_path), tmp_path / "toy-1.0-py3-none-any.whl"
@@ -146,6 +148,7 @@ def test_a_damaged_copy_of_a_wheel_file_is_unpacked_again(tmp_path, index, damag
     assert imported(cache, str(wheel), "other") == "good"
 
 
+@pytest.mark.slow("two installs")
 def test_a_whole_download_is_not_fetched_again(tmp_path, index):
     cache = Cache(tmp_path)
     imported(cache, "toy")

@@ -299,6 +299,7 @@ def installed(cache, index, key, *names):
     return heard
 
 
+@pytest.mark.slow("three installs")
 def test_uv_drops_the_wheels_of_an_evicted_build_and_they_are_announced_again(
     cache, cap, index, monkeypatch
 ):

@@ -101,6 +101,7 @@ def test_a_mirror_is_found_however_its_file_was_saved(configure, tmp_path, name,
     assert default_index() == Index("http://mirror.invalid/simple")
 
 
+@pytest.mark.slow("starts uv and rattler for each password")
 @pytest.mark.parametrize("password", ["hush", "hush@hush", "hush/hush", "hush#hush", "[hush"])
 def test_a_refused_password_is_in_no_message(configure, serve, tmp_path, password):
     url = serve(login="me:other").url.replace("//", f"//me:{password}@")

@@ -147,6 +147,7 @@ def test_a_kept_measurement_serves_only_while_its_inputs_hold(tmp_path, monkeypa
     assert reused() is change.startswith("nothing")
 
 
+@pytest.mark.slow("reads every bundled case")
 @pytest.mark.parametrize(
     ("code", "known"),
     [

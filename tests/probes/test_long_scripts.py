@@ -36,6 +36,7 @@ def work_for(file):
     return lines, parsed
 
 
+@pytest.mark.slow("reads long scripts")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_further_line_costs_the_same(tmp_path, shape):
     prepare(written(shape, 12, tmp_path))  # what is compiled or imported once

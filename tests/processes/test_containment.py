@@ -38,7 +38,8 @@ for k in range(3):
     rows.append(str(k))
 for day in range(5):
     zlib.crc32(str(rows).encode())
-    pathlib.Path(f"logs/{day % 30}.log").unlink(missing_ok=True)
+    # Not by pathlib: it interns names, and their table would double late in a slow run.
+    os.path.exists(log := f"logs/{day % 30}.log") and os.unlink(log)
 """
 COUNTS = """
 import atexit, zlib

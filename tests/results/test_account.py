@@ -75,6 +75,7 @@ def test_without_the_reference_a_leak_outweighs_a_clean_run(project):
     assert shown(project)["answers"][2]["reproduced"] is True
 
 
+@pytest.mark.slow("two commands for each result")
 @pytest.mark.parametrize(
     ("spoil", "reason", "code"),
     [
