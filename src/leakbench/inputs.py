@@ -20,12 +20,15 @@ _TEXT_OR_COMMENT = re.compile(
 )
 _LONG_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{MAX_NESTING}}}")
 _DEPTH = {"[": 1, "{": 1, "]": -1, "}": -1}
+_NO_JSON_MARK = bytes(set(range(256)) - set(b'"[]{}'))
+_USUAL_BYTES = 2**15
 
 
 def read_limited(path: Path, most: int) -> bytes:
     """Raises OSError, or ValueError for a file of over `most` bytes."""
     with path.open("rb") as stream:
-        data = stream.read(most + 1)
+        data = stream.read(_USUAL_BYTES)  # room for all that is asked for is made first
+        data += stream.read(most + 1) if len(data) == _USUAL_BYTES else b""
     if len(data) > most:
         raise ValueError(f"it is over {format_bytes(most)}")
     return data
@@ -42,5 +45,6 @@ def check_nesting(text: str) -> None:
 def read_json(path: Path, most: int) -> str:
     """The text of a JSON file that is safe to parse. Raises OSError or ValueError."""
     text = read_limited(path, most).decode("utf-8-sig")
-    check_nesting(text)
+    marks = re.sub(rb"\\.", b"", text.encode()).translate(None, _NO_JSON_MARK)
+    check_nesting(marks.replace(b'""', b"").decode())  # which nest alike, and are far fewer
     return text

@@ -23,7 +23,7 @@ MARK = rb'\A\W*"format"\s*:\s*\d+,\s*"(case|summary|date)"|\A\{"[^\n}]{0,16}\Z'
 Status = Literal["ok", "capped", "crashed", "unbuildable", "no-hardware"]
 
 
-class Sample(Struct, frozen=True, omit_defaults=True):
+class Sample(Struct, frozen=True, omit_defaults=True, gc=False):
     """The state after `step` steps and a collection. docs/formats.md describes each channel."""
 
     step: int

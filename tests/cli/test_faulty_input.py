@@ -1,12 +1,13 @@
 """Files that are too large or too deep, text that would steer a terminal, and our own crashes."""
 
+import json
 import subprocess
 
 import pytest
 from planted import plant, plant_all
 from support import BIN
 
-from leakbench.inputs import MAX_NESTING, check_nesting
+from leakbench.inputs import MAX_NESTING, check_nesting, read_json
 
 TOML_FAULTS = {
     "arrays": "deep = " + "[" * 1000 + "]" * 1000,
@@ -60,6 +61,18 @@ def test_brackets_and_dots_in_text_are_not_nesting(quote):
     check_nesting(f"key = {quote}{text}{quote}\n")
     with pytest.raises(ValueError, match="nested"):
         check_nesting(f"key = {quote}x{quote}\n{text}")
+
+
+@pytest.mark.parametrize("text", ["", "]" * 99, "[" * 99, '"', "\\", '\\"]', "\n"])
+def test_text_neither_adds_to_the_nesting_of_json_nor_hides_it(tmp_path, text):
+    path, value = tmp_path / "deep.json", text
+    for _ in range(MAX_NESTING):
+        value = [text, "", value]
+    path.write_text(json.dumps(value))
+    assert json.loads(read_json(path, 10**6)) == value
+    path.write_text(json.dumps([value]))
+    with pytest.raises(ValueError, match="nested"):
+        read_json(path, 10**6)
 
 
 def test_no_escape_reaches_the_terminal(project):

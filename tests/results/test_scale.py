@@ -3,9 +3,11 @@
 import json
 import shutil
 
-from planted import plant_all
+from planted import plant, plant_all
 
-from leakbench.catalog import Catalog
+from leakbench.catalog import Case, Catalog
+from leakbench.reporters.terminal.show import summary
+from leakbench.results import measurement
 from leakbench.results.account import account_of
 from leakbench.results.asv_export import write_benchmarks
 from leakbench.results.store import Store
@@ -41,3 +43,19 @@ def test_a_copy_has_its_cases_answers_and_locks_of_its_own(tmp_path):
     answers = [[cell.answer for cell in one.reported.cells] for one in accounts]
     assert answers[0] == answers[1] and True in answers[0]
     assert copy.pins[0].lock.digest() != original.pins[0].lock.digest()
+
+
+def test_a_summary_judges_no_control_and_still_counts_a_stale_one(project, monkeypatch):
+    plant_all(project)
+    plant(project, "2.7.0", 0, variant="same-name")
+    judged = []
+
+    def evaluate(pin, variant, *more):
+        judged.append(variant.name)
+        return measurement.evaluate(pin, variant, *more)
+
+    monkeypatch.setattr("leakbench.results.account.evaluate", evaluate)
+    project.edit("case.toml", "[variants.same-name]\n", "[variants.same-name]\nsteps = 17\n")
+    words = summary(account_of(Case(project.case), Store([project.results])))
+    assert "(1 stale result left out)" in "".join(text for text, _ in words)
+    assert judged == ["reported"] * len(project.pins)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,20 +14,13 @@ from leakbench.catalog.lock import digest
 _IGNORED = re.compile(r"^(case\.toml$|locks/)|(^|/)(\.|__pycache__/)|(\.md|~|\.orig|\.bak)$")
 
 
-def workload_files(case: Case, variant: Variant) -> list[Path]:
-    """The variant's file and all it may load: the folder's data, and other workloads it names.
+def workload_files(case: Case, workload: Path) -> list[Path]:
+    """A variant's file and all it may load: the folder's data, and other workloads it names.
 
     Leaving the other workloads out means that adding a workaround outdates nothing.
     """
-    others = {other.workload for other in case.variants.values()} - {variant.workload}
-    start = len(os.path.join(case.folder, ""))
-    files = {
-        Path(folder, name)
-        for folder, _, names in os.walk(case.folder)
-        for name in names
-        if not _IGNORED.search(f"{folder}/{name}"[start:].replace(os.sep, "/"))
-        and os.path.isfile(f"{folder}/{name}")
-    } - others
+    others = {other.workload for other in case.variants.values()} - {workload}
+    files = set(_files_in(case.folder)) - others
     pending = list(files)
     while pending:
         text = pending.pop().read_bytes()
@@ -36,21 +30,31 @@ def workload_files(case: Case, variant: Variant) -> list[Path]:
     return sorted(files)
 
 
+def _files_in(top: Path) -> Iterator[Path]:
+    start = len(os.path.join(top, ""))
+    for folder, below, names in os.walk(top):
+        within = f"{folder}/"[start:].replace(os.sep, "/")
+        below[:] = [name for name in below if not _IGNORED.search(f"{within}{name}/")]
+        for name in names:
+            if not _IGNORED.search(within + name) and os.path.isfile(f"{folder}/{name}"):
+                yield Path(folder, name)
+
+
 def _names(text: bytes, path: Path) -> bool:
     stem, name = (re.escape(part.encode()) for part in (path.stem, path.name))
-    return bool(
+    return path.stem.encode() in text and bool(
         re.search(rb"(import|from)\s[\w\s,]*?\b%b\b|['\"](%b|%b)['\"]" % (stem, stem, name), text)
     )
 
 
-def workload_digest(case: Case, variant: Variant) -> str:
+def workload_digest(case: Case, workload: Path) -> str:
     # A checkout on Windows turns line ends into CRLF; that is the same workload.
     return digest(
         {
             path.relative_to(case.folder).as_posix(): hashlib.sha256(
                 path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
             ).hexdigest()
-            for path in workload_files(case, variant)
+            for path in workload_files(case, workload)
         }
     )
 

@@ -11,11 +11,13 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import conda_names, tomlfile
+from leakbench.catalog.lock_rows import take_rows
 from leakbench.catalog.schema import Name, Table
 from leakbench.files import write_atomic
 from leakbench.masking import mask, throughout
 
 FORMAT = 1
+_CANONICAL = msgspec.json.Encoder(order="sorted")
 
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}$")]
 Version = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!-]*$")]
@@ -152,7 +154,8 @@ class Lock(Table, frozen=True, kw_only=True):
         groups: list[Sequence[Table]] = [self.conda, self.pypi, self.maven, self.julia]
         if self.sources:  # so that the digests of locks without them stay as they were stored
             groups.append(self.sources)
-        return digest([sorted(map(_canonical, group)) for group in groups])
+        rows = (_CANONICAL.encode_lines(group).decode().split("\n")[:-1] for group in groups)
+        return digest(list(map(sorted, rows)))
 
 
 class CommitLock(Lock, frozen=True, kw_only=True):
@@ -191,15 +194,11 @@ def moved(before: Mapping[str, str], after: Mapping[str, str], package: str) -> 
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:16]
-
-
-def _canonical(value: object) -> str:
-    return msgspec.json.encode(value, order="sorted").decode()
+    return hashlib.sha256(_CANONICAL.encode(value)).hexdigest()[:16]
 
 
 def read_lock(path: Path) -> Lock:
-    return tomlfile.load(path, Lock, FORMAT)
+    return tomlfile.load(path, Lock, FORMAT, take_rows)
 
 
 def write_lock(path: Path, lock: Lock) -> None:

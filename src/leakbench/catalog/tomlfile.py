@@ -5,6 +5,8 @@ import difflib
 import re
 import tomllib
 import typing
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar
@@ -16,6 +18,8 @@ from leakbench.errors import LeakbenchError
 from leakbench.inputs import check_nesting, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
+# Reads some keys by a quicker way: gives the text that is left to parse, and those keys.
+Shortcut = Callable[[str], tuple[str, dict[str, Any]]]
 
 MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
 
@@ -48,10 +52,11 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
     return LeakbenchError(f"{path}: key '{key}' {problem}; {remedy}.")
 
 
-def load(path: Path, schema: type[T], version: int) -> T:
+def load(path: Path, schema: type[T], version: int, take: Shortcut | None = None) -> T:
     text = read_text(path)
     try:
-        table = _parse(text)
+        rest, taken = take(text) if take else (text, {})
+        table = _parse(rest) | taken
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
@@ -72,6 +77,7 @@ def load(path: Path, schema: type[T], version: int) -> T:
         raise LeakbenchError(f"{path}: {error}") from error
 
 
+@lru_cache(maxsize=4096)  # the index reads a case again before it judges it
 def _parse(text: str) -> dict[str, Any]:
     """rtoml is ten times as fast, and tomllib says better what is wrong."""
     try:

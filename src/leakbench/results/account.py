@@ -8,9 +8,10 @@ from typing import Literal
 from leakbench.catalog import REPORTED, Case, Catalog, Pin, Variant
 from leakbench.catalog.boundaries import boundary_pins
 from leakbench.locations import REFERENCE
+from leakbench.results.freshness import fingerprint
 from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
-from leakbench.trace import Machine
+from leakbench.trace import Fingerprint, Machine, Trace
 from leakbench.verdict.problem import read_metric, reproduces
 from leakbench.verdict.ranges import Affected, affected_ranges, skips
 
@@ -22,7 +23,17 @@ class Result:
     pin: Pin
     variant: Variant
     stored: Stored
-    measurement: Measurement
+    wanted: Fingerprint  # of the case as it is now
+    later_failure: Trace | None = None
+
+    @property
+    def stale(self) -> bool:
+        return self.stored.trace.fingerprint != self.wanted
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        """Judged when first asked for: a summary needs none of the controls and workarounds."""
+        return evaluate(self.pin, self.variant, self.stored.trace, self.later_failure, self.wanted)
 
 
 def load_result(store: Store, machine: str, pin: Pin, variant: Variant) -> Result | None:
@@ -31,10 +42,10 @@ def load_result(store: Store, machine: str, pin: Pin, variant: Variant) -> Resul
     result = None
     if good:
         later = failed.trace if failed and failed.trace.date >= good.trace.date else None
-        result = Result(pin, variant, good, evaluate(pin, variant, good.trace, later))
-    if failed and (result is None or result.measurement.stale):
-        failure = Result(pin, variant, failed, evaluate(pin, variant, failed.trace))
-        return result if result and failure.measurement.stale else failure
+        result = Result(pin, variant, good, fingerprint(pin, variant), later)
+    if failed and (result is None or result.stale):
+        failure = Result(pin, variant, failed, fingerprint(pin, variant))
+        return result if result and failure.stale else failure
     return result
 
 
@@ -81,7 +92,7 @@ class Cell:
     def lapsed_answers(self) -> set[bool | None]:
         """What its stale traces said while they were current. Never shown."""
         case, problem = self.pin.case, self.pin.case.spec.problem
-        runs = (result.stored.trace.run for result in self.results if result.measurement.stale)
+        runs = (result.stored.trace.run for result in self.results if result.stale)
         readings = (read_metric(run, problem.metric, case.metrics[problem.metric]) for run in runs)
         return {reproduces(reading, problem.threshold) for reading in readings}
 
@@ -243,7 +254,7 @@ class Account:
 
     @property
     def stale(self) -> int:
-        return sum(result.measurement.stale for result in self.results)
+        return sum(result.stale for result in self.results)
 
     @property
     def state(self) -> State:

@@ -90,7 +90,7 @@ def benchmarks_of(case: Case) -> list[Benchmark]:
 
 def benchmark_version(case: Case) -> str:
     reported = next(iter(case.variants.values()))
-    return digest([workload_digest(case, reported), variant_digest(reported)])
+    return digest([workload_digest(case, reported.workload), variant_digest(reported)])
 
 
 def pin_date(pin: Pin) -> int:

@@ -4,15 +4,17 @@ from functools import lru_cache
 
 import msgspec
 
-from leakbench.catalog import Case, Pin, Variant
+from leakbench.catalog import Pin, Variant
 from leakbench.catalog.fingerprint import variant_digest, workload_digest
 from leakbench.trace import Fingerprint
 
-
 # Once per loaded case: a file edited during a run then makes its results stale, not current.
-@lru_cache(maxsize=4096)
-def _workload_digest(case: Case, variant: str) -> str:
-    return workload_digest(case, case.variants[variant])
+_workload_digest = lru_cache(maxsize=4096)(workload_digest)
+
+
+@lru_cache(maxsize=64)
+def _own_lock_digest(pin: Pin) -> str:
+    return pin.lock.digest()
 
 
 def fingerprint(pin: Pin, variant: Variant) -> Fingerprint:
@@ -21,8 +23,8 @@ def fingerprint(pin: Pin, variant: Variant) -> Fingerprint:
 
     runtime = runtime_for(pin.case, variant)
     return Fingerprint(
-        lock=pin.lock_for(variant).digest(),
-        workload=_workload_digest(pin.case, variant.name),
+        lock=pin.lock_for(variant).digest() if variant.locks else _own_lock_digest(pin),
+        workload=_workload_digest(pin.case, variant.workload),
         variant=variant_digest(variant),
         probe=f"{runtime.name}/{runtime.probe_version}",
     )

@@ -9,7 +9,7 @@ from leakbench.catalog import Pin, Variant
 from leakbench.catalog.schema import Role
 from leakbench.results.freshness import changed_parts, fingerprint
 from leakbench.results.outcome import Outcome, outcome_of
-from leakbench.trace import Status, Trace
+from leakbench.trace import Fingerprint, Status, Trace
 from leakbench.verdict.finding import find
 from leakbench.verdict.problem import read_metric, reproduces
 
@@ -38,13 +38,20 @@ class Measurement(Outcome, frozen=True, kw_only=True):
     later_failure: Failure | None = None
 
 
-def evaluate(pin: Pin, variant: Variant, trace: Trace, failure: Trace | None = None) -> Measurement:
+def evaluate(
+    pin: Pin,
+    variant: Variant,
+    trace: Trace,
+    failure: Trace | None = None,
+    wanted: Fingerprint | None = None,
+) -> Measurement:
+    """`wanted` saves taking the case's fingerprint."""
     case, run, found = pin.case, trace.run, find(trace.run)
     readings = {
         name: read_metric(run, name, metric, found) for name, metric in case.metrics.items()
     }
     problem = case.spec.problem
-    changed = changed_parts(trace.fingerprint, fingerprint(pin, variant))
+    changed = changed_parts(trace.fingerprint, wanted or fingerprint(pin, variant))
     return Measurement(
         **asdict(outcome_of(run, found)),
         case=case.name,

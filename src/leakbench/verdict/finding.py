@@ -96,8 +96,8 @@ def channel_series(samples: Sequence[Sample], channel: Channel) -> tuple[list[in
 
 def channel_growth(samples: Sequence[Sample], channel: Channel) -> Growth:
     scale, last = _SOURCES[channel].scale, samples[-1]
-    paged = {(s.mapped, s.children, s.files) for s in samples if s.step >= last.step * (1 - WINDOW)}
-    if channel == "memory" and len(paged) > 1:
+    window = (one for one in samples if one.step >= last.step * (1 - WINDOW))
+    if channel == "memory" and len({(s.mapped, s.children, s.files) for s in window}) > 1:
         scale = PAGES
     steps, values = channel_series(samples, channel)
     growth = judge(steps, values, scale)

@@ -4,7 +4,8 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 # The lows of a series are taken from about this many stretches, and never from fewer than
 # _LEAST_STRETCHES: enough to show a pace.
@@ -16,7 +17,7 @@ _RECURRING = 4
 _RANKED = 128
 
 
-class Point(NamedTuple):
+class Point(Struct, frozen=True, gc=False):
     step: int
     value: float
 
@@ -26,7 +27,7 @@ Points = Sequence[Point]
 
 def since(points: Points, step: float) -> Points:
     """From the last point at or before `step`."""
-    earlier = sum(point.step <= step for point in points)
+    earlier = sum([point.step <= step for point in points])
     return points[max(0, earlier - 1) :]
 
 
@@ -44,7 +45,8 @@ def span(points: Points) -> int:
 
 
 def slope(points: Points) -> float:
-    return rise(points) / span(points)
+    start, end = points[0], points[-1]
+    return (end.value - start.value) / (end.step - start.step)
 
 
 def slopes(points: Points) -> list[float]:
@@ -60,13 +62,18 @@ def rates(points: Points) -> tuple[float, float, float]:
 def noise(points: Points) -> float:
     """The deepest fall. A leak never falls, so whatever does is something else."""
     values = [point.value for point in points]
-    peaks = itertools.accumulate(values, max)
-    return max(peak - value for peak, value in zip(peaks, values, strict=True))
+    peak, deepest = values[0], values[0] - values[0]
+    for value in values:
+        if value > peak:
+            peak = value
+        elif peak - value > deepest:
+            deepest = peak - value
+    return deepest
 
 
 def largest_gain(points: Points) -> float:
     """From any point to a later one."""
-    return noise([Point(step, -value) for step, value in points])
+    return noise([Point(one.step, -one.value) for one in points])
 
 
 def largest_jump(points: Points) -> float:
@@ -78,7 +85,7 @@ def without_largest_jump(points: Points) -> Points:
     local = slopes(points)
     index = local.index(max(local)) + 1
     excess = (max(local) - statistics.median(local)) * span(points[index - 1 : index + 1])
-    return [*points[:index], *(Point(step, value - excess) for step, value in points[index:])]
+    return [*points[:index], *(Point(one.step, one.value - excess) for one in points[index:])]
 
 
 def lows(points: Points) -> Points:

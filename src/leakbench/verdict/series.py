@@ -77,7 +77,8 @@ class Growth:
 
 
 def judge(steps: Sequence[int], values: Sequence[float], scale: Scale = BYTES) -> Growth:
-    points = [Point(*pair) for pair in dict(zip(steps, values, strict=True)).items()]
+    by_step = dict(zip(steps, values, strict=True))
+    points = list(map(Point, by_step, by_step.values()))
     if len(points) < 2:
         return Growth("inconclusive")
     if len(points) >= _SAMPLES and len(set(values)) == 1:  # most channels; this only saves time

@@ -9,8 +9,8 @@ from leakbench.environments.cache import Cache
 from leakbench.progress import Progress
 from leakbench.results import asv_export
 from leakbench.results.account import Result
+from leakbench.results.freshness import fingerprint
 from leakbench.results.machine import describe_machine, machine_name
-from leakbench.results.measurement import evaluate
 from leakbench.results.store import Store, Stored
 from leakbench.tasks.run.local import run_locally
 from leakbench.tasks.run.pins import measure, record
@@ -93,8 +93,8 @@ def _store_each(
     with closing(traces):
         for job, trace in traces:
             stored = Stored(record(store, job.pin, trace), trace)
-            row = evaluate(job.pin, job.variant, trace)
-            done[job] = Result(job.pin, job.variant, stored, row)
+            done[job] = Result(job.pin, job.variant, stored, fingerprint(job.pin, job.variant))
+            row = done[job].measurement
             answer = wording.answer(row.reproduced) if row.status == "ok" else row.status
             progress.say(
                 f"[{len(done)}/{count}] {job.label}{' (model)' * job.variant.model}: {answer}"

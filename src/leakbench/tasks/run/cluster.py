@@ -138,7 +138,11 @@ def _pack(job: Job) -> bytes:
     case = job.pin.case
     if job.pin.subject is not None:
         raise LeakbenchError(f"{case.name} needs its git repository, so it runs only here.")
-    files = {case.file, *case.folder.glob("locks/**/*.toml"), *workload_files(case, job.variant)}
+    files = {
+        case.file,
+        *case.folder.glob("locks/**/*.toml"),
+        *workload_files(case, job.variant.workload),
+    }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in files | {variant.workload for variant in case.variants.values()}:
