@@ -14,9 +14,9 @@ from leakbench.environments.cache import Cache
 from leakbench.measuring.validation import workload_of
 from leakbench.results.explanations import Explanation, explained_pins, load_explanation
 from leakbench.results.store import Store
-from leakbench.tasks.bisect.journal import Attempt, Journal
 from leakbench.tasks.explain.explain import Explained
 from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.versions.journal import Journal
 from leakbench.trace import Run
 
 LEAKING = "kept = []\ndef work(): kept.append(bytes(5000))"
@@ -116,6 +116,7 @@ CHANGES = {
     ),
     "data that this module names": lambda top, _: edit_in_place(top / "home/data/rows.csv"),
     "data that an argument names": lambda top, _: edit_in_place(top / "far/input"),
+    "settings that dotenv would load": lambda top, _: edit_in_place(top / "home/.env"),
     "a variable that it names": lambda _, patch: patch.setenv("BATCH", "2"),
     "the path for imports": lambda _, patch: patch.setenv("PYTHONPATH", "elsewhere"),
     "a module that would hide another": lambda top, _: (top / "home/json.py").touch(),
@@ -130,6 +131,7 @@ def test_a_kept_measurement_serves_only_while_its_inputs_hold(tmp_path, monkeypa
         "far/helper.py": "import os\nsize = 1, os.getenv('BATCH'), open('data/rows.csv')",
         "home/data/rows.csv": "1",
         "far/input": "1",
+        "home/.env": "SIZE=1",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -140,7 +142,7 @@ def test_a_kept_measurement_serves_only_while_its_inputs_hold(tmp_path, monkeypa
     run = Run(status="ok", files=[str(tmp_path / "far/helper.py")])
 
     def reused():
-        return Journal(Cache(), fresh=False).attempt("key", lambda: Attempt(run), workload).reused
+        return Journal(Cache(), fresh=False).run("key", lambda: run, workload)[1]
 
     assert [reused(), reused()] == [False, True]
     CHANGES[change](tmp_path, monkeypatch)

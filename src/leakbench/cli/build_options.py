@@ -1,14 +1,29 @@
 """Options of the commands that lock a library, or build it from source."""
 
 import datetime
-import functools
 import re
-from collections.abc import Callable
-from typing import Any
 
 import click
 
-_OPTIONS = [
+from leakbench.cli import options
+
+
+def _settings(
+    build_conda: tuple[str, ...],
+    build_with: tuple[str, ...],
+    build_env: tuple[str, ...],
+    build_before: str | None,
+    build_as_of: datetime.date | None,
+    subdir: str | None,
+) -> object:
+    from leakbench.environments.build_settings import from_options
+
+    return from_options(build_conda, build_with, build_env, build_before, build_as_of, subdir)
+
+
+build = options.gathered(
+    "build",
+    _settings,
     click.option(
         "--build-conda",
         multiple=True,
@@ -27,38 +42,12 @@ _OPTIONS = [
     click.option(
         "--build-before", metavar="COMMAND", help="Run this in the sources before the build."
     ),
-    click.option(
+    options.day(
         "--build-as-of",
-        type=click.DateTime(["%Y-%m-%d"]),
-        metavar="YYYY-MM-DD",
-        help="Build with the tools of this date, where they fit. Default: the source's own date.",
+        "Build with the tools of this date, where they fit. Default: the source's own date.",
     ),
     click.option("--subdir", metavar="FOLDER", help="The package's folder in its repository."),
-]
-
-
-def build(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options, and passes them as one argument: `build`, a Build."""
-
-    @functools.wraps(command)
-    def gathered(
-        build_conda: tuple[str, ...],
-        build_with: tuple[str, ...],
-        build_env: tuple[str, ...],
-        build_before: str | None,
-        build_as_of: datetime.datetime | None,
-        subdir: str | None,
-        **others: Any,
-    ) -> Any:
-        from leakbench.environments.build_settings import from_options
-
-        day = build_as_of.date() if build_as_of else None
-        settings = from_options(build_conda, build_with, build_env, build_before, day, subdir)
-        return command(build=settings, **others)
-
-    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), gathered)
-
-
+)
 without = click.option(
     "--without",
     multiple=True,

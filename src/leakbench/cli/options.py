@@ -1,13 +1,19 @@
 """Options that several commands share."""
 
+import functools
+import inspect
 import re
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from leakbench.masking import mask_arguments, without_folders
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 results = click.option(
     "--results",
@@ -16,17 +22,49 @@ results = click.option(
     help="The results folder, alone. Default: ./results, then the bundled results.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
-markdown = click.option("--markdown", is_flag=True, help="Print a comment for an issue instead.")
+_markdown = click.option("--markdown", is_flag=True, help="Print a comment for an issue instead.")
+
+
+def gathered(name: str, make: Callable[..., object], *options: Decorator) -> Decorator:
+    """Adds `options` to a command, which gets them as one argument: what `make` makes of them."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def with_one(**values: Any) -> Any:
+            own = {key: values.pop(key) for key in inspect.signature(make).parameters}
+            return command(**values, **{name: make(**own)})
+
+        decorated: Callable[..., Any] = with_one
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def day(flag: str, help: str) -> Decorator:
+    """An option whose value is a date."""
+    return click.option(
+        flag,
+        type=click.DateTime(["%Y-%m-%d"]),
+        callback=lambda ctx, parameter, value: value and value.date(),
+        metavar="YYYY-MM-DD",
+        help=help,
+    )
+
+
+def _form(as_json: bool, markdown: bool) -> str:
+    if as_json and markdown:
+        raise click.UsageError("give either --json or --markdown.")
+    return "json" if as_json else "markdown" if markdown else "terminal"
+
+
+form = gathered("form", _form, as_json, _markdown)
 
 
 def names_a_file(target: str) -> bool:
     """For an argument that is either a workload file or a case."""
     return Path(target).is_file() or target.endswith((".py", ".ipynb", ".md")) or "/" in target
-
-
-def require_one_format(as_json: bool, markdown: bool) -> None:
-    if as_json and markdown:
-        raise click.UsageError("give either --json or --markdown.")
 
 
 def command_line() -> str:

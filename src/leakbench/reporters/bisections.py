@@ -7,7 +7,6 @@ from msgspec.structs import asdict
 
 from leakbench import wording
 from leakbench.catalog.lock import Moved
-from leakbench.results.outcome import outcome_of
 from leakbench.tasks.bisect.bisection import Bisection, Tried
 from leakbench.tasks.bisect.compare import APART
 
@@ -74,7 +73,7 @@ def notes(bisection: Bisection) -> list[str]:
             + " To build as the release was built, see --build-with, --build-conda and"
             " --build-as-of."
         )
-    changes = (one.attempt.run.would_change for one in bisection.measured.values())
+    changes = (one.run.would_change for one in bisection.measured.values())
     return said + [wording.would_change(text) for text in changes if text][:1]
 
 
@@ -127,9 +126,9 @@ def as_json(bisection: Bisection) -> dict[str, Any]:
 def _measurement(one: Tried) -> dict[str, Any]:
     return {
         "version": one.version,
-        **asdict(outcome_of(one.attempt.run)),
+        **asdict(one.outcome),
         "present": one.answer.present if one.answer else None,
-        "reused": one.attempt.reused,
+        "reused": one.reused,
     }
 
 

@@ -10,7 +10,7 @@ from support import BIN
 from leakbench.environments.cache import Cache
 from leakbench.errors import BuildError
 from leakbench.measuring.workload import Workload
-from leakbench.tasks.bisect.isolation import isolated
+from leakbench.tasks.versions.isolation import isolated
 
 QUICK = "--budget=3"
 WORKLOAD = """\

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leakbench.environments.commit_history import best_line
-from leakbench.tasks.bisect.compare import Answer, differ, like_new
+from leakbench.tasks.bisect.compare import differ, like_new
 from leakbench.tasks.bisect.search import search
+from leakbench.tasks.versions.attempt import Answer
 
 
 def line(count):

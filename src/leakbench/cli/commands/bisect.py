@@ -1,4 +1,3 @@
-import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,85 +23,61 @@ Exit codes: 0 one version is named, 2 bad input, 3 none is.
 @click.command(epilog=_EXAMPLES)
 @click.argument("workload", metavar="FILE|CASE[@PIN]")
 @click.argument("between", metavar="OLD..NEW")
-@workload_options.arguments
 @click.option("--package", metavar="NAME", help="Search this package's published releases.")
 @click.option("--repo", metavar="PATH_OR_URL", help="Search this git repository's commits.")
-@workload_options.line
-@workload_options.in_place
-@workload_options.python
-@workload_options.requirements
-@workload_options.as_of
-@workload_options.budget
-@workload_options.max_memory
+@workload_options.given()
 @click.option("--fresh", is_flag=True, help="Measure again what an earlier bisection measured.")
 @click.option(
     "--record", is_flag=True, help="Keep the answer in the case, and its traces in ./results."
 )
 @build_options.build
-@options.as_json
-@options.markdown
+@options.form
 def command(
     workload: str,
     between: str,
-    arguments: tuple[str, ...],
     package: str | None,
     repo: str | None,
-    line: str | None,
-    in_place: bool,
-    python: str | None,
-    requirements: tuple[str, ...],
-    as_of: datetime.date | None,
-    budget: float,
-    max_memory: int,
+    given: workload_options.Given,
     fresh: bool,
     record: bool,
     build: "Build",
-    as_json: bool,
-    markdown: bool,
+    form: str,
 ) -> int:
     """Find the release or commit where growth starts or stops.
 
     A case brings its own threshold, caps and dependencies. After an interruption, the same
     command goes on where it stopped.
     """
-    from leakbench.environments.interpreter import Interpreter
-    from leakbench.measuring.validation import workload_of
+    from leakbench.measuring.workload import Limits
     from leakbench.reporters import bisections
     from leakbench.reporters.markdown.bisect import bisection_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.bisect import print_bisection
     from leakbench.tasks.bisect import start
 
-    options.require_one_format(as_json, markdown)
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
     if options.names_a_file(workload):
         if record:
             raise click.UsageError("--record needs a case; `leakbench new` makes one of a file.")
-        own = workload_of(
-            Path(workload), line, arguments, same_python=python is None, in_place=in_place
-        )
-        interpreter = Interpreter(python, requirements, as_of)
-        target = start.of_file(own, interpreter, budget, max_memory, build)
-    elif line or arguments:
-        raise click.UsageError("a case has its line and arguments in case.toml.")
-    elif python or requirements or as_of:
-        raise click.UsageError("a case brings its own Python and packages; choose with CASE@PIN.")
+        own, limits = given.workload(Path(workload)), Limits(given.budget, given.max_memory)
+        target = start.of_file(own, given.interpreter(), limits, build)
     else:
-        caps = _given("budget", budget), int(_given("max_memory", max_memory))
-        target = start.of_case(workload, *caps, build)
+        given.require_fit_for_a_case()
+        limits = Limits(_typed("budget", given.budget), int(_typed("max_memory", given.max_memory)))
+        target = start.of_case(workload, limits, build)
     with console.Activity().shown() as progress:
         bisection = start.bisect_range(target, between, package, repo, fresh, record, progress)
-    if as_json:
+    if form == "json":
         console.print_json(bisections.as_json(bisection))
-    elif markdown:
+    elif form == "markdown":
         console.print_text(bisection_comment(bisection, options.command_line()))
     else:
         print_bisection(bisection)
     return 0 if bisection.first_changed else EXIT_NO_ANSWER
 
 
-def _given(option: str, value: float) -> float:
+def _typed(option: str, value: float) -> float:
     """0 for a default, which must not replace a case's own cap."""
     source = click.get_current_context().get_parameter_source(option)
     return 0 if source is click.core.ParameterSource.DEFAULT else value

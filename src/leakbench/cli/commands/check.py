@@ -1,4 +1,3 @@
-import datetime
 from pathlib import Path
 
 import click
@@ -18,34 +17,15 @@ Exit codes: 0 no growth, 1 growth, 2 bad input, 3 no answer.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("file", type=click.Path(path_type=Path))
-@workload_options.arguments
-@workload_options.line
-@workload_options.in_place
-@workload_options.python
-@workload_options.requirements
-@workload_options.as_of
-@workload_options.budget
-@workload_options.max_memory
+@workload_options.given()
 @click.option(
     "--default-allocator/--no-default-allocator",
     default=None,
     help="Also run it as a program would, to see what malloc keeps. Default: if threads are busy.",
 )
-@options.as_json
-@options.markdown
+@options.form
 def command(
-    file: Path,
-    arguments: tuple[str, ...],
-    line: str | None,
-    in_place: bool,
-    python: str | None,
-    requirements: tuple[str, ...],
-    as_of: datetime.date | None,
-    budget: float,
-    max_memory: int,
-    default_allocator: bool | None,
-    as_json: bool,
-    markdown: bool,
+    file: Path, given: workload_options.Given, default_allocator: bool | None, form: str
 ) -> int:
     """Does this Python code leak?
 
@@ -54,26 +34,22 @@ def command(
     """
     from msgspec.structs import asdict
 
-    from leakbench.environments.interpreter import Interpreter
-    from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.check import check_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
     from leakbench.tasks.check.imports import missing_module
     from leakbench.tasks.check.leaks import check
 
-    options.require_one_format(as_json, markdown)
-    workload = workload_of(file, line, arguments, same_python=python is None, in_place=in_place)
+    workload, limits = given.workload(file), (given.budget, given.max_memory)
     with console.Activity().shown() as activity, activity.task(file.name) as progress:
-        interpreter = Interpreter(python, requirements, as_of)
-        checked = check(workload, interpreter, budget, max_memory, default_allocator, progress)
+        checked = check(workload, given.interpreter(), *limits, default_allocator, progress)
     outcome = checked.outcome
-    if as_json:
+    if form == "json":
         console.print_json(asdict(outcome) | {"default_allocator": checked.default_allocator})
-    elif markdown:
+    elif form == "markdown":
         console.print_text(check_comment(checked, options.command_line()))
     else:
-        print_check(file, checked, budget)
+        print_check(file, checked, given.budget)
     if outcome.reason:
         console.err.print(f"error: {outcome.status}: {outcome.reason}", soft_wrap=True)
         if module := missing_module(outcome.reason):

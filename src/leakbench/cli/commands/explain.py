@@ -1,4 +1,3 @@
-import datetime
 from pathlib import Path
 
 import click
@@ -18,43 +17,25 @@ Exit codes: 0 a cause was found, 2 bad input, 3 nothing accounts for the growth.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("target", metavar="FILE|CASE@PIN")
-@workload_options.arguments
-@workload_options.line
-@workload_options.in_place
-@workload_options.python
-@workload_options.requirements
-@workload_options.as_of
-@workload_options.budget
-@workload_options.max_memory
+@workload_options.given()
 @click.option("--machine", metavar="NAME", help="File a pin's explanation under NAME.")
 @options.results
 @click.option("--details", is_flag=True, help="Also list every type, chain and stack.")
-@options.as_json
-@options.markdown
+@options.form
 def command(
     target: str,
-    arguments: tuple[str, ...],
-    line: str | None,
-    in_place: bool,
-    python: str | None,
-    requirements: tuple[str, ...],
-    as_of: datetime.date | None,
-    budget: float,
-    max_memory: int,
+    given: workload_options.Given,
     machine: str | None,
     results: Path | None,
     details: bool,
-    markdown: bool,
-    as_json: bool,
+    form: str,
 ) -> int:
     """Name what a workload retains, who holds it, and the line that leads there.
 
     A pin's explanation is stored with its results, and shown on the dashboard.
     """
     from leakbench.catalog import Catalog
-    from leakbench.environments.interpreter import Interpreter
     from leakbench.errors import EXIT_NO_ANSWER
-    from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.explain import explanation_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
@@ -62,23 +43,18 @@ def command(
     from leakbench.tasks.explain.targets import explain_file, explain_pin
 
     is_file = options.names_a_file(target)
-    if not is_file and (python or requirements or as_of or line or arguments):
-        raise click.UsageError("a pin brings its own Python and packages, and its case the rest.")
-    options.require_one_format(as_json, markdown)
-    store = Store.at(results)
+    if not is_file:
+        given.require_fit_for_a_case()
+    store, limits = Store.at(results), (given.budget, given.max_memory)
     with console.Activity().shown() as activity, activity.task(Path(target).name) as progress:
         if is_file:
-            workload = workload_of(
-                Path(target), line, arguments, same_python=python is None, in_place=in_place
-            )
-            interpreter = Interpreter(python, requirements, as_of)
-            found = explain_file(workload, interpreter, budget, max_memory, progress, store)
+            workload = given.workload(Path(target))
+            found = explain_file(workload, given.interpreter(), *limits, progress, store)
         else:
-            pin = Catalog().pin(target)
-            found = explain_pin(pin, store, machine, budget, max_memory, progress)
-    if as_json:
+            found = explain_pin(Catalog().pin(target), store, machine, *limits, progress)
+    if form == "json":
         console.print_json(found)
-    elif markdown:
+    elif form == "markdown":
         console.print_text(explanation_comment(found, options.command_line()))
     else:
         print_explanation(found, details)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from leakbench.cli import build_options
+from leakbench.cli import build_options, options
 
 if TYPE_CHECKING:
     from leakbench.catalog.lock import Build
@@ -27,12 +27,7 @@ Examples:
 @click.option("--with", "requirements", multiple=True, metavar="REQ", help="Also install this.")
 @build_options.without
 @click.option("--python", metavar="X.Y", help="This Python. Default: one that fits.")
-@click.option(
-    "--as-of",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="YYYY-MM-DD",
-    help="Resolve as of this date. Default: the release's.",
-)
+@options.day("--as-of", "Resolve as of this date. Default: the release's.")
 @click.option("--name", metavar="NAME", help="The pin's name. Default: its version.")
 @click.option(
     "--from-source", is_flag=True, help="Build the source archive, even if there is a wheel."
@@ -47,7 +42,7 @@ def command(
     requirements: tuple[str, ...],
     without: tuple[str, ...],
     python: str | None,
-    as_of: datetime.datetime | None,
+    as_of: datetime.date | None,
     name: str | None,
     from_source: bool,
     build: "Build",
@@ -65,9 +60,8 @@ def command(
     if name is not None and len(versions) != 1:
         raise click.UsageError("--name goes with exactly one VERSION.")
     like = like and like.removeprefix(f"{case}@")
-    day = as_of.date() if as_of else None
-    options = PinOptions(like, requirements, python, day, name, build, from_source, without)
+    asked = PinOptions(like, requirements, python, as_of, name, build, from_source, without)
     found = Catalog().case(case)
     if versions:
-        return report(found, pin_versions(found, versions, options, watch))
-    return report(found, pin_unpinned(found, options, watch, only_newer=newer))
+        return report(found, pin_versions(found, versions, asked, watch))
+    return report(found, pin_unpinned(found, asked, watch, only_newer=newer))

@@ -1,4 +1,3 @@
-import datetime
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,38 +22,26 @@ Exit codes: 0 a case was written, 2 bad input, 3 the leak was not confirmed.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("file", type=click.Path(path_type=Path))
-@workload_options.arguments
 @click.option(
     "--package", required=True, metavar="NAME[==VERSION]", help="The library, as it was reported."
 )
 @click.option("--name", metavar="CASE", help="Default: the package's name and the file's.")
 @click.option("--report", default="", metavar="URL", help="The bug report.")
 @click.option("--repo", metavar="PATH_OR_URL", help="Go on to this git repository's commits.")
-@workload_options.line
-@workload_options.in_place
-@click.option("--python", metavar="X.Y", help="Default: one of the reported release's time.")
-@workload_options.requirements
+@workload_options.given(
+    click.option("--python", metavar="X.Y", help="Default: one of the reported release's time.")
+)
 @build_options.without
-@workload_options.as_of
-@workload_options.budget
-@workload_options.max_memory
 @build_options.build
 @options.as_json
 def command(
     file: Path,
-    arguments: tuple[str, ...],
     package: str,
     name: str | None,
     report: str,
     repo: str | None,
-    line: str | None,
-    in_place: bool,
-    python: str | None,
-    requirements: tuple[str, ...],
+    given: workload_options.Given,
     without: tuple[str, ...],
-    as_of: datetime.date | None,
-    budget: float,
-    max_memory: int,
     build: "Build",
     as_json: bool,
 ) -> int:
@@ -65,7 +52,7 @@ def command(
     """
     from packaging.utils import canonicalize_name
 
-    from leakbench.measuring.validation import workload_of
+    from leakbench.measuring.workload import Limits
     from leakbench.reporters import case_files, json_output
     from leakbench.reporters.markdown.triage import not_established, triage_comment
     from leakbench.reporters.terminal import console
@@ -74,23 +61,22 @@ def command(
 
     if not (named := re.fullmatch(r"\s*([\w.-]+)(\[[\w,. -]+\])?\s*(?:==\s*(\S+))?\s*", package)):
         raise click.UsageError(f"write --package as NAME or NAME==VERSION, not '{package}'.")
-    if python and not re.fullmatch(r"3\.\d+(\.\d+)?", python):
+    if given.python and not re.fullmatch(r"3\.\d+(\.\d+)?", given.python):
         raise click.UsageError("--python takes a version, such as 3.12: a case brings its own.")
     library = canonicalize_name(named[1])
     request = Request(
-        workload=workload_of(file, line, arguments, same_python=False, in_place=in_place),
+        workload=given.workload(file, pinned=True),
         package=library,
         version=named[3],
         name=name or f"{library}-{re.sub(r'[^a-z0-9]+', '-', file.stem.lower())}".strip("-"),
         report=report,
         repo=repo,
-        python=python,
-        requirements=[*requirements, *[named[1] + (named[2] or "")] * bool(named[2])],
+        python=given.python,
+        requirements=[*given.requirements, *[named[1] + (named[2] or "")] * bool(named[2])],
         without=without,
-        as_of=as_of,
+        as_of=given.as_of,
         build=build,
-        budget=budget,
-        max_memory=max_memory,
+        limits=Limits(given.budget, given.max_memory),
     )
     with console.Activity().shown() as progress:
         found = triage(request, progress)

@@ -27,7 +27,7 @@ def bisection_comment(bisection: Bisection, command: str) -> str:
         *failures,
         parts.bullets(bisections.notes(bisection)),
         everything,
-        parts.how_stepped(shown[0].attempt.run.script),
+        parts.how_stepped(shown[0].run.script),
         parts.to_repeat(command),
     )
 

@@ -1,46 +1,51 @@
 """One bisection, from measuring the ends to what can be said."""
 
+import copy
 import datetime
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, Self
+from typing import Literal, Self
 
-from leakbench.catalog.lock import Moved, moved
+from leakbench.catalog.lock import Build, Moved, moved
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
-from leakbench.tasks.bisect.compare import Answer, differ, like_new
-from leakbench.tasks.bisect.journal import Attempt
+from leakbench.tasks.bisect.compare import differ, like_new
 from leakbench.tasks.bisect.search import search
 from leakbench.tasks.bisect.span import Span
-from leakbench.trace import Run
+from leakbench.tasks.versions.attempt import Answer, Attempt, unbuildable
 
 Ending = Literal["found", "range", "gradual", "ends-agree", "end-unmeasured", "build-tools"]
 
 
-class Target(Protocol):
+class Target(ABC):
     """What is bisected: a workload file, or a case."""
 
     package: str
+    note = ""  # on what it runs, where the user may not expect that
+    _build: Build
 
-    def attempt(self, version: str, progress: Progress) -> Attempt: ...
-    def judge(self, run: Run) -> tuple[Answer | None, str]:
-        """The answer, and the same in words."""
+    @abstractmethod
+    def attempt(self, version: str, progress: Progress) -> Attempt:
+        """Raises BuildError."""
 
-    def has_result(self, version: str) -> bool:
-        """Whether `leakbench run` has measured this release here."""
-
+    @abstractmethod
     def tools(self, version: str, progress: Progress) -> dict[str, str]:
         """The versions of what builds this commit. Raises BuildError."""
 
+    def has_result(self, version: str) -> bool:
+        """Whether `leakbench run` has measured this release here."""
+        return False
+
     def holding(self, day: datetime.date) -> Self:
         """The same, with commits built by the tools of that day, unless the user chose a day."""
+        held = copy.copy(self)
+        held._build = self._build.over(Build(as_of=day))
+        return held
 
 
-@dataclass(frozen=True)
-class Tried:
+@dataclass(frozen=True, kw_only=True)
+class Tried(Attempt):
     version: str
-    attempt: Attempt
-    answer: Answer | None
-    text: str
 
 
 @dataclass(frozen=True)
@@ -103,24 +108,16 @@ def bisect(target: Target, span: Span, progress: Progress) -> Bisection:
     # Some version always crosses the line between the ends, even if none changes much.
     if not all(head and answer and differ(head, answer) for answer in before):
         outcome = "gradual"
-    sides = [measured[v].attempt.versions for v in (*boundary.unchanged[:1], boundary.suspects[-1])]
+    sides = [measured[v].versions for v in (*boundary.unchanged[:1], boundary.suspects[-1])]
     others = moved(sides[0], sides[-1], target.package)
     return Bisection(outcome, span, measured, boundary.suspects, boundary.unchanged, others)
 
 
 def try_version(target: Target, version: str, label: str, progress: Progress) -> Tried:
     with progress.task(label) as own:
-        one = _try(target, version, own)
-        own.say(one.text.partition("\n")[0] + " (measured earlier)" * one.attempt.reused)
-    return one
-
-
-def _try(target: Target, version: str, progress: Progress) -> Tried:
-    try:
-        attempt = target.attempt(version, progress)
-    except BuildError as error:
-        attempt = Attempt(Run(status="unbuildable", reason=str(error)))
-    run = attempt.run
-    answer, text = target.judge(run)
-    failed = run.status != "ok" and not answer
-    return Tried(version, attempt, answer, f"{run.status}: {run.reason}" if failed else text)
+        try:
+            attempt = target.attempt(version, own)
+        except BuildError as error:
+            attempt = unbuildable(error)
+        own.say(attempt.text.partition("\n")[0] + " (measured earlier)" * attempt.reused)
+    return Tried(**vars(attempt), version=version)

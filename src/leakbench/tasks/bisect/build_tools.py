@@ -1,7 +1,6 @@
 """Tells a commit's doing from that of the tools that built it, which move with its date."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from leakbench.catalog.lock import Moved, moved
 from leakbench.errors import BuildError
@@ -10,10 +9,8 @@ from leakbench.tasks.bisect.bisection import Bisection, Retooled, Target, bisect
 from leakbench.tasks.bisect.compare import like_new
 from leakbench.tasks.bisect.span import Commits, commits_between
 
-T = TypeVar("T", bound=Target)
 
-
-def confirm(target: T, first: Bisection, progress: Progress) -> tuple[T, Bisection]:
+def confirm(target: Target, first: Bisection, progress: Progress) -> tuple[Target, Bisection]:
     """The answer that stands, and the target that gave it.
 
     If the tools differ across the boundary, the later commit is built again with those of the

@@ -1,30 +1,10 @@
 """When two measurements differ, and which end a third is like. Pure."""
 
 import math
-from dataclasses import dataclass
 
-from leakbench.results.outcome import Outcome
-from leakbench.verdict.finding import Resource
+from leakbench.tasks.versions.attempt import Answer
 
 APART = 5
-
-
-@dataclass(frozen=True)
-class Answer:
-    """Whether the problem is there. A case's has no rate, as its threshold alone decides."""
-
-    present: bool
-    resource: Resource | None = None
-    rate: float = 0
-
-
-def growth_answer(outcome: Outcome) -> Answer | None:
-    # Running out of descriptors or threads is the leak's own doing; any other crash is not.
-    crashed = outcome.status == "crashed" and outcome.resource not in ("fds", "threads")
-    if outcome.grows is None or crashed:
-        return None
-    rate = outcome.growth_per_step or 0
-    return Answer(True, outcome.resource, rate) if outcome.grows else Answer(False)
 
 
 def differ(one: Answer, other: Answer) -> bool:

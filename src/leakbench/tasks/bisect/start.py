@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from leakbench.catalog import Catalog
 from leakbench.catalog.lock import Build
@@ -10,38 +11,30 @@ from leakbench.environments.git import open_repository
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.containing import require_containment
-from leakbench.measuring.workload import Workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import build_tools, released
-from leakbench.tasks.bisect.bisection import Bisection, bisect
+from leakbench.tasks.bisect.bisection import Bisection, Target, bisect
 from leakbench.tasks.bisect.cases import CaseTarget
 from leakbench.tasks.bisect.files import FileTarget
-from leakbench.tasks.bisect.journal import Journal
 from leakbench.tasks.bisect.span import Span, commits_between, releases_between, split_range
+from leakbench.tasks.versions.service import Versions
 from leakbench.text import counted
 
-MakeTarget = Callable[[Span, Journal], CaseTarget | FileTarget]
+MakeTarget = Callable[[Span, Versions], Target]
 
 
 def of_file(
-    workload: Workload,
-    interpreter: Interpreter,
-    budget: float,
-    max_memory: int,
-    build: Build | None = None,
+    workload: Workload, interpreter: Interpreter, limits: Limits, build: Build
 ) -> MakeTarget:
     require_containment(workload, Cache())
-    return lambda span, journal: FileTarget(
-        workload, span, journal, interpreter, budget, max_memory, build or Build()
-    )
+    return partial(FileTarget, workload, interpreter, limits=limits, build=build)
 
 
-def of_case(label: str, budget: float, max_memory: int, build: Build | None = None) -> MakeTarget:
-    """A cap of 0 leaves the case's own."""
+def of_case(label: str, limits: Limits, build: Build) -> MakeTarget:
+    """A limit of 0 leaves the case's own."""
     Catalog().select([label])  # a misspelt name is refused before anything is fetched
-    return lambda span, journal: CaseTarget(
-        label, span, journal, budget, max_memory, build or Build()
-    )
+    return partial(CaseTarget, label, limits=limits, build=build)
 
 
 def bisect_range(
@@ -55,22 +48,22 @@ def bisect_range(
 ) -> Bisection:
     """Over the commits of `repo`, or else the releases of `package`."""
     old, new = split_range(between)
-    journal = Journal(Cache(), fresh)
-    with journal.cache.in_use():
+    versions = Versions(fresh=fresh)
+    with versions.cache.in_use():
         with progress.task(between) as own:
             span: Span = (
-                commits_between(open_repository(repo, journal.cache, own), old, new)
+                commits_between(open_repository(repo, versions.cache, own), old, new)
                 if repo
                 else releases_between(package or "", old, new)
             )
-            target, count = make_target(span, journal), len(span.parents)
+            target, count = make_target(span, versions), len(span.parents)
             if record and isinstance(target, CaseTarget) and not target.can_record:
                 raise LeakbenchError(f"--record makes pins, and this case's are not of {package}.")
             needed = (count - 1).bit_length() + 2
             own.say(f"{counted(count, span.noun)}, about {needed} measurements{target.note}")
         first = bisect(target, span, progress)
         unlike = list(
-            released.disagreements(target, first, lambda one: make_target(one, journal), progress)
+            released.disagreements(target, first, lambda one: make_target(one, versions), progress)
         )
         target, bisection = build_tools.confirm(target, first, progress)
         bisection = replace(bisection, disagreements=unlike)

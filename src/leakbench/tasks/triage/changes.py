@@ -8,7 +8,6 @@ from leakbench import wording
 from leakbench.catalog.lock import Lock, Moved, moved
 from leakbench.environments.releases import Release
 from leakbench.results.companions import PYTHON
-from leakbench.results.outcome import outcome_of
 from leakbench.tasks.triage import search
 from leakbench.tasks.triage.request import Measured
 from leakbench.text import counted
@@ -105,7 +104,7 @@ def doubts(measured: Sequence[Measured], releases: list[Release]) -> list[str]:
         )
     if not answered or answered[-1].release != releases[-1]:
         found.append(f"The newest release, {releases[-1].version}, gave no answer.")
-    growing = (one for one in answered if not one.reproduced and outcome_of(one.run).grows)
+    growing = (one for one in answered if not one.reproduced and one.outcome.grows)
     if smaller := [one.label for one in growing]:
         found.append(f"Something still grows in {wording.listed(smaller)}, below the threshold.")
     return found

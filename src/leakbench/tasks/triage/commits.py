@@ -2,6 +2,7 @@
 
 from leakbench.catalog import Pin
 from leakbench.environments.git import Repository
+from leakbench.measuring.workload import Limits
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import start
 from leakbench.tasks.bisect.bisection import Bisection
@@ -17,5 +18,5 @@ def bisect_between(
     )
     # A release is often cut on a branch of its own.
     span = f"{repository.merge_base(first, last)}..{last}"
-    target = start.of_case(after.label, 0, 0, request.build)
+    target = start.of_case(after.label, Limits(0, 0), request.build)
     return start.bisect_range(target, span, None, repository.source, False, True, progress)

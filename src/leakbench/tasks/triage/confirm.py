@@ -1,39 +1,31 @@
 """Finds a release at which the report's code keeps growing."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leakbench.catalog.lock import Lock, digest
-from leakbench.environments.build import environment
 from leakbench.environments.releases import Release, find_release
 from leakbench.errors import BuildError
-from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
-from leakbench.results.outcome import outcome_of
-from leakbench.tasks.bisect.isolation import isolated, requiring_its_import
-from leakbench.tasks.bisect.journal import Attempt, Journal
-from leakbench.tasks.case_workload import case_workload
 from leakbench.tasks.check.imports import missing_module, package_of
-from leakbench.tasks.check.leaks import check_run
-from leakbench.tasks.triage.request import Look, Request
+from leakbench.tasks.triage.request import Measured, Request
 from leakbench.tasks.triage.search import outward
-from leakbench.trace import Run
+from leakbench.tasks.versions.attempt import unbuildable
+from leakbench.tasks.versions.service import Versions
 
 
 def confirm(
-    request: Request, releases: Sequence[Release], journal: Journal, progress: Progress
-) -> tuple[list[Look], Request]:
+    request: Request, releases: Sequence[Release], versions: Versions, progress: Progress
+) -> tuple[list[Measured], Request]:
     """The looks end at the first that grows. The request gains the packages that were missing."""
-    looks: list[Look] = []
+    looks: list[Measured] = []
     for release in _candidates(request, releases):
         with progress.task(f"{release.package} {release.version}") as own:
-            found = _look_at(release, request, journal, own)
+            found = _look_at(release, request, versions, own)
             while needed := _needed(found, request):
                 own.say(f"adding {needed}, which the script imports")
                 request = replace(request, requirements=[*request.requirements, needed])
-                found = _look_at(release, request, journal, own)
+                found = _look_at(release, request, versions, own)
             own.say(found.outcome.verdict or f"{found.run.status}: {found.run.reason}")
         looks.append(found)
         if found.outcome.grows or found.outcome.of_another_version:
@@ -41,41 +33,18 @@ def confirm(
     return looks, request
 
 
-def check_at(
-    lock: Lock, workload: Workload, request: Request, journal: Journal, progress: Progress
-) -> Run:
-    """Raises BuildError."""
-
-    def run() -> Attempt:
-        cache = journal.cache
-        with environment(lock, cache, progress) as prefix:
-            python = prefix / "bin/python"
-            with isolated(python, workload, request.package, None) as alone:
-                limits = request.budget, request.max_memory
-                return Attempt(
-                    requiring_its_import(check_run(python, alone, *limits, cache, progress))
-                )
-
-    own = case_workload(workload, request.package)
-    files = {str(path): digest(data) for path, data in own.files.items()}
-    script = [own.script, workload.script and workload.script.args]
-    where = [str(workload.file.absolute()), os.getcwd()]
-    key = ["triage", where, files, script, lock.digest(), request.budget, request.max_memory]
-    return journal.attempt(key, run, workload).run
-
-
-def _look_at(release: Release, request: Request, journal: Journal, progress: Progress) -> Look:
-    lock = None
+def _look_at(
+    release: Release, request: Request, versions: Versions, progress: Progress
+) -> Measured:
+    wanted = request.python, request.requirements, request.build, request.as_of, request.without
     try:
-        wanted = request.python, request.requirements, request.build, request.as_of
-        lock = journal.lock(release, None, progress, *wanted, without=request.without)
-        run = check_at(lock, request.workload, request, journal, progress)
+        lock = versions.lock(release, None, progress, *wanted)
     except BuildError as error:
-        run = Run(status="unbuildable", reason=str(error))
-    return Look(release, lock, run, outcome_of(run))
+        return Measured(**vars(unbuildable(error)), release=release)
+    return Measured(**vars(versions.file_at(request.check, lock, progress)), release=release)
 
 
-def _needed(look: Look, request: Request) -> str | None:
+def _needed(look: Measured, request: Request) -> str | None:
     module = missing_module(look.run.reason)
     package = package_of(module) if module else None
     return None if package in (*request.requirements, request.package) else package

@@ -4,15 +4,15 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from leakbench.catalog.lock import Build, Lock
+from leakbench.catalog.lock import Build
 from leakbench.environments.releases import Release
-from leakbench.measuring.workload import Workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.results.account import Account
 from leakbench.results.explanations import Explanation
-from leakbench.results.outcome import Outcome
 from leakbench.tasks.bisect.bisection import Bisection
 from leakbench.tasks.case_workload import CaseWorkload
-from leakbench.trace import Run
+from leakbench.tasks.versions.attempt import Attempt
+from leakbench.tasks.versions.service import FileCheck
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,32 +28,24 @@ class Request:
     without: Sequence[str] = ()
     as_of: datetime.date | None
     build: Build
-    budget: float
-    max_memory: int
+    limits: Limits
+
+    @property
+    def check(self) -> FileCheck:
+        return FileCheck(self.workload, self.package, self.limits)
 
 
-@dataclass(frozen=True)
-class Look:
-    """One release, run as `check` would run it."""
-
-    release: Release
-    lock: Lock | None
-    run: Run
-    outcome: Outcome
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One release, run as the case."""
+@dataclass(frozen=True, kw_only=True)
+class Measured(Attempt):
+    """One release, run as `check` would run it or as the case."""
 
     release: Release
-    lock: Lock | None
-    run: Run
-    reproduced: bool | None
-    text: str
     name: str = ""  # of its pin, where one release is run with two sets of packages
-    figure: float = 0  # the case's metric
     crossed: bool = False  # it leaks with the packages of its clean neighbour, too
+
+    @property
+    def reproduced(self) -> bool | None:
+        return self.answer.present if self.answer else None
 
     @property
     def label(self) -> str:
@@ -63,7 +55,7 @@ class Measured:
 @dataclass
 class Triage:
     package: str
-    looks: list[Look]  # until one grew
+    looks: list[Measured]  # as `check` would run them, until one grew
     copied: CaseWorkload | None = None  # what a case takes of the user's files
     account: Account | None = None  # of the case, if there is one
     measured: list[Measured] = field(default_factory=list)  # oldest first

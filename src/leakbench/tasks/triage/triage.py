@@ -23,20 +23,20 @@ from leakbench.results.account import account_of
 from leakbench.results.asv_export import check_exportable
 from leakbench.results.explanations import load_explanation
 from leakbench.results.machine import machine_name
-from leakbench.results.outcome import outcome_of
 from leakbench.results.store import Store
 from leakbench.tasks import case_folders, new
-from leakbench.tasks.bisect.journal import Journal
 from leakbench.tasks.case_workload import CaseWorkload, case_workload
 from leakbench.tasks.explain.targets import explain_pin
 from leakbench.tasks.run.pins import record, trace_of
 from leakbench.tasks.triage import calibration, changes, search
+from leakbench.tasks.triage.case_runs import CaseRuns
 from leakbench.tasks.triage.commits import bisect_between
-from leakbench.tasks.triage.confirm import check_at, confirm
-from leakbench.tasks.triage.request import Look, Measured, Request, Triage
-from leakbench.tasks.triage.versions import Versions
+from leakbench.tasks.triage.confirm import confirm
+from leakbench.tasks.triage.request import Measured, Request, Triage
 from leakbench.tasks.triage.write_up import set_keys, write_up
+from leakbench.tasks.versions.service import Versions
 from leakbench.text import sentence
+from leakbench.trace import Machine
 
 # Older sources seldom build on Python 3.8, and can take many minutes to fail.
 _OLDEST_SOURCES = 2018
@@ -46,13 +46,13 @@ _MISNUMBERED = datetime.timedelta(days=180)
 def triage(request: Request, progress: Progress) -> Triage:
     host.require_supported()
     require_containment(request.workload, Cache())
-    begun = _begun_earlier(request)
-    journal, store = Journal(Cache(), fresh=False), Store.at()
+    begun = _begun_earlier(request, case_workload(request.workload, request.package))
+    versions, store = Versions(), Store.at()
     check_exportable(store, machine_name(), begun.pins if begun else [])
-    with journal.cache.in_use():
-        repository = request.repo and open_repository(request.repo, journal.cache, progress)
+    with versions.cache.in_use():
+        repository = request.repo and open_repository(request.repo, versions.cache, progress)
         releases = list_releases(request.package, conda_names.split(request.requirements)[0])
-        looks, request = confirm(request, releases, journal, progress)
+        looks, request = confirm(request, releases, versions, progress)
         found, reported = Triage(request.package, looks), looks[-1]
         if reported.outcome.of_another_version:
             raise NoAnswer(f"No release was measured: {reported.outcome.unseen}.")
@@ -60,20 +60,20 @@ def triage(request: Request, progress: Progress) -> Triage:
             return found
         request = replace(request, workload=request.workload.stepped_as(reported.run))
         found.copied = case_workload(request.workload, request.package)
-        versions = Versions(reported.lock, request, journal, progress)
+        runs = CaseRuns(reported.lock, request, versions, progress)
         try:
-            case = begun or _new_case(request, reported, versions)
+            case = begun or _new_case(request, found.copied, reported, runs)
         except NoAnswer as error:
             found.doubts.append(str(error))
             return found
         ordered = _in_order(releases, reported.release)
         usable = [one for one in ordered if _may_run(one) or one == reported.release]
-        newest = versions.measure(case, usable[-1], newest=True)
-        if steps := _steps_to_fill_a_cache(newest, found, request, journal, progress):
+        newest = runs.measure(case, usable[-1], newest=True)
+        if steps := _steps_to_fill_a_cache(newest, found, request, versions, progress):
             progress.say(f"the newest release levels off later; going on with {steps:,} steps")
             case = set_keys(case, steps=steps)
-        found.measured = _search(case, usable, reported, versions)
-        case = _keep_pins(case, found.measured, reported.release, versions, store)
+        found.measured = _search(case, usable, reported, runs)
+        case = _keep_pins(case, found.measured, reported.release, versions.machine, store)
         found.doubts += changes.doubts(found.measured, ordered)
         own = [one for one in found.measured if one.release == reported.release]
         pin = case.pin(_pin_name(case, max(own, key=lambda one: bool(one.reproduced))))
@@ -86,11 +86,11 @@ def triage(request: Request, progress: Progress) -> Triage:
     return found
 
 
-def _begun_earlier(request: Request) -> Case | None:
+def _begun_earlier(request: Request, own: CaseWorkload) -> Case | None:
     """The case of this name, if it is of this very workload; its settings then stand."""
     folder = (case_folders.CASES / request.name).absolute()
     if (folder / "case.toml").is_file():
-        case, own = Case(folder), case_workload(request.workload, request.package)
+        case = Case(folder)
         if (
             canonicalize_name(case.spec.package) == request.package
             and (folder / own.name).is_file()
@@ -123,16 +123,13 @@ def _changed_since(case: Case, own: CaseWorkload) -> str | None:
     )
 
 
-def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
+def _new_case(request: Request, own: CaseWorkload, reported: Measured, runs: CaseRuns) -> Case:
     """Written only once it reproduces as a case, without the user's folder and variables."""
     release, outcome = reported.release, reported.outcome
     where = f"{release.package} {release.version}"
     if outcome.resource == "gpu":
         raise NoAnswer("No case was written: a leak of GPU memory needs a `gpu` variant, by hand.")
-    own, problem = (
-        case_workload(request.workload, request.package),
-        calibration.problem_for(outcome, where),
-    )
+    problem = calibration.problem_for(outcome, where)
     own = replace(own, summary=own.summary or f"Memory keeps growing with {release.package}")
     for steps in sorted({calibration.steps_for(outcome), max(16, outcome.steps)}):
         files = new.case_files(request.name, request.package, own, request.report, steps, problem)
@@ -140,7 +137,7 @@ def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
             folder = Path(name, request.name)
             for path, data in files.items():
                 write_atomic(folder / path, data)
-            tried = versions.measure(Case(folder), release)
+            tried = runs.measure(Case(folder), release)
         if tried.reproduced:
             return Case(case_folders.create(request.name, files).absolute())
     if tried.reproduced is None and tried.run.status == "ok":
@@ -155,12 +152,12 @@ def _new_case(request: Request, reported: Look, versions: Versions) -> Case:
 
 
 def _search(
-    case: Case, usable: list[Release], reported: Look, versions: Versions
+    case: Case, usable: list[Release], reported: Measured, runs: CaseRuns
 ) -> list[Measured]:
     measured: dict[int, Measured] = {}
 
     def leaks(index: int) -> bool | None:
-        measured[index] = versions.measure(case, usable[index], newest=index == len(usable) - 1)
+        measured[index] = runs.measure(case, usable[index], newest=index == len(usable) - 1)
         return measured[index].reproduced
 
     def unlike(low: int, high: int) -> bool:
@@ -168,7 +165,7 @@ def _search(
 
     search.explore(len(usable), usable.index(reported.release), leaks, unlike)
     in_order = [measured[index] for index in sorted(measured)]
-    return changes.cross_checked(in_order, partial(versions.measure_like, case))
+    return changes.cross_checked(in_order, partial(runs.measure_like, case))
 
 
 def _in_order(releases: list[Release], reported: Release) -> list[Release]:
@@ -185,14 +182,14 @@ def _may_run(release: Release) -> bool:
 
 
 def _steps_to_fill_a_cache(
-    newest: Measured, found: Triage, request: Request, journal: Journal, progress: Progress
+    newest: Measured, found: Triage, request: Request, versions: Versions, progress: Progress
 ) -> int | None:
     """A fix often is a bounded cache, which the case's steps may be too few to fill."""
     if not (newest.reproduced and newest.lock) or newest.release == found.looks[-1].release:
         return None
     with progress.task(f"{newest.release.package} {newest.release.version}") as own:
         own.say("following it further")
-        outcome = outcome_of(check_at(newest.lock, request.workload, request, journal, own))
+        outcome = versions.file_at(request.check, newest.lock, own).outcome
     if outcome.grows:
         return None
     if outcome.grows is False and not outcome.caches and outcome.steps > newest.run.steps:
@@ -205,7 +202,7 @@ def _steps_to_fill_a_cache(
 
 
 def _keep_pins(
-    case: Case, measured: list[Measured], reported: Release, versions: Versions, store: Store
+    case: Case, measured: list[Measured], reported: Release, machine: Machine, store: Store
 ) -> Case:
     """Those at each change, the oldest that leaks, the report's and the newest."""
     kept = [next((one for one in measured if one.reproduced), measured[0]), measured[-1]]
@@ -222,7 +219,7 @@ def _keep_pins(
     for one in measured:
         for pin in case.pins:
             if pin.lock == one.lock:
-                record(store, pin, trace_of(pin, variant, versions.machine, one.run))
+                record(store, pin, trace_of(pin, variant, machine, one.run))
     return case
 
 
@@ -232,11 +229,11 @@ def _pin_name(case: Case, measured: Measured) -> str:
 
 
 def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: Progress) -> None:
-    explanation = load_explanation(store, machine_name(), pin)
+    explanation, limits = load_explanation(store, machine_name(), pin), request.limits
     try:
         if explanation is None or explanation.kind == "unknown":
             with progress.task(f"explaining {pin.name}") as own:
-                explanation = explain_pin(pin, store, None, request.budget, request.max_memory, own)
+                explanation = explain_pin(pin, store, None, limits.budget, limits.max_memory, own)
     except NoAnswer as error:
         found.doubts.append(f"The cause: {error}")
         return

@@ -53,7 +53,7 @@ def _named_by(workload: Workload, code: Iterable[str]) -> set[Path]:
     folders = {workload.file.absolute().parent, Path.cwd()}
     text = _own_text(workload, code)
     args = workload.script.args if workload.script else ()
-    names = {*_QUOTED.findall(text), *(word.rpartition("=")[2] for word in args)}
+    names = {".env", *_QUOTED.findall(text), *(word.rpartition("=")[2] for word in args)}
     paths = {
         Path(os.path.normpath(f / os.path.expanduser(name))) for f in folders for name in names
     }

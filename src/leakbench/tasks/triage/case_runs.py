@@ -1,8 +1,7 @@
-"""Runs a case at releases that it has no pin for yet."""
+"""Chooses the packages with which a case runs at a release that it has no pin for yet."""
 
 from collections.abc import Iterator
 
-from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin
 from leakbench.catalog.lock import Lock
 from leakbench.environments.python_releases import is_interpreter
@@ -10,24 +9,19 @@ from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import Progress
-from leakbench.results.freshness import fingerprint
-from leakbench.results.machine import describe_machine, machine_name
-from leakbench.results.measurement import evaluate
-from leakbench.tasks.bisect.journal import Attempt, Journal
-from leakbench.tasks.run.pins import measure, trace_of
 from leakbench.tasks.triage.changes import python_of
 from leakbench.tasks.triage.request import Measured, Request
-from leakbench.trace import Run
+from leakbench.tasks.versions.attempt import unbuildable
+from leakbench.tasks.versions.service import Versions
 
 
-class Versions:
+class CaseRuns:
     def __init__(
-        self, reported: Lock, request: Request, journal: Journal, progress: Progress
+        self, reported: Lock, request: Request, versions: Versions, progress: Progress
     ) -> None:
         self._reported, self._request = reported, request
-        self._journal, self._progress = journal, progress
+        self._versions, self._progress = versions, progress
         self._said: set[tuple[Release, str]] = set()
-        self.machine = describe_machine(machine_name())
 
     def measure(self, case: Case, release: Release, *, newest: bool = False) -> Measured:
         with self._progress.task(f"{release.package} {release.version}") as own:
@@ -73,16 +67,11 @@ class Versions:
     def _lock(
         self, release: Release, like: Lock | None, python: str | None, progress: Progress
     ) -> Lock | BuildError:
-        added = [] if like else self._request.requirements
+        request = self._request
+        added = [] if like else request.requirements
         try:
-            return self._journal.lock(
-                release,
-                like,
-                progress,
-                python,
-                added,
-                self._request.build,
-                without=self._request.without,
+            return self._versions.lock(
+                release, like, progress, python, added, request.build, without=request.without
             )
         except Unanswered:  # the next way would measure other dependencies
             raise
@@ -93,17 +82,6 @@ class Versions:
         self, case: Case, release: Release, lock: Lock | BuildError, progress: Progress
     ) -> Measured:
         if isinstance(lock, BuildError):
-            failure = Run(status="unbuildable", reason=str(lock))
-            return Measured(release, None, failure, None, f"{failure.status}: {lock}")
+            return Measured(**vars(unbuildable(lock)), release=release)
         pin, variant = Pin(case, release.version, lock), case.variants[REPORTED]
-
-        def attempt() -> Attempt:
-            return Attempt(measure(pin, variant, self.machine, self._journal.cache, progress).run)
-
-        run = self._journal.attempt([fingerprint(pin, variant), self.machine], attempt).run
-        row = evaluate(pin, variant, trace_of(pin, variant, self.machine, run))
-        metric = case.spec.problem.metric
-        figure = row.metrics[metric] or 0
-        answer = f"{wording.answer(row.reproduced)} ({wording.metric_text(case, metric, figure)})"
-        text = wording.why_no_answer(case, row) or answer
-        return Measured(release, lock, run, row.reproduced, text, figure=figure)
+        return Measured(**vars(self._versions.case_at(pin, variant, progress)), release=release)
