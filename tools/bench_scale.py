@@ -23,6 +23,7 @@ from tools.timing import BIN, Cost, cost
 
 CASE, OLD, NEW = "dateutil-tzoffset-cache", "2.7.5", "2.8.0"
 MOST_RATIO, MOST_AUDIT_SECONDS, MOST_SHOW_SECONDS = 1.5, 1, 2
+MOST_FIRST_SHOW_RATIO = 2.5  # 2 s, where a later one takes 0.8 s
 WHEEL_CASES, MOST_WHEEL_BYTES = 60, 10**7
 _SERVICE = ("numpy", "pandas", "scikit-learn")
 _OTHERS = 300
@@ -37,21 +38,36 @@ class Bench:
 
     def against_seconds(self, label: str, command: str, most: float | None) -> None:
         """First with an empty index, and then with the one which that run has left."""
-        shutil.rmtree(Cache(self._cache).downloads("index"), ignore_errors=True)
+        self._empty_index()
         first = self._cost(command, self.many)
         later = _median([self._cost(command, self.many) for _ in range(self._repeats)])
         target = self._held(later.cpu if self._by_cpu else later.wall, most, " s")
         print(f"| {label} | {_seconds(first)} | {_seconds(later)} | {target} |", flush=True)
+
+    def first_show(self) -> None:
+        """Against a `show` that the index answers. They take turns, to share any slow spell."""
+        rounds = []
+        for _ in range(self._repeats):
+            self._empty_index()
+            rounds.append([self._cost("leakbench show", self.many) for _ in range(2)])
+        first, later = map(_median, zip(*rounds, strict=True))
+        self._print_ratio("`show`", later, first, MOST_FIRST_SHOW_RATIO)
 
     def against_few(self, command: str) -> None:
         projects = (self.few, self.many)
         self._cost(command, self.few)  # `run` builds its environment
         rounds = [[self._cost(command, at) for at in projects] for _ in range(self._repeats)]
         few, many = map(_median, zip(*rounds, strict=True))
-        wall, cpu = many.wall / few.wall, many.cpu / few.cpu
-        target = self._held(cpu if self._by_cpu else wall, MOST_RATIO, "x")
-        figures = f"{_seconds(few)} | {_seconds(many)} | {wall:.2f}x ({cpu:.2f}x)"
-        print(f"| `{command}` | {figures} | {target} |", flush=True)
+        self._print_ratio(f"`{command}`", few, many, MOST_RATIO)
+
+    def _print_ratio(self, label: str, base: Cost, held: Cost, most: float) -> None:
+        wall, cpu = held.wall / base.wall, held.cpu / base.cpu
+        target = self._held(cpu if self._by_cpu else wall, most, "x")
+        figures = f"{_seconds(base)} | {_seconds(held)} | {wall:.2f}x ({cpu:.2f}x)"
+        print(f"| {label} | {figures} | {target} |", flush=True)
+
+    def _empty_index(self) -> None:
+        shutil.rmtree(Cache(self._cache).downloads("index"), ignore_errors=True)
 
     def _cost(self, command: str, project: Path) -> Cost:
         program, *arguments = command.split()
@@ -100,19 +116,25 @@ def _wheel_bytes(project: Path) -> int:
 @click.option("--cases", default=500, show_default=True)
 @click.option("--repeats", default=5, show_default=True)
 @click.option("--by-cpu", is_flag=True, help="Hold CPU time to the targets, on a busy machine.")
-def main(cases: int, repeats: int, by_cpu: bool) -> None:
+@click.option("--first-show", is_flag=True, help="Time only the first `show`.")
+def main(cases: int, repeats: int, by_cpu: bool, first_show: bool) -> None:
     committed = len(Catalog().names)
     with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
         bench, some = Bench(Path(name), repeats, by_cpu), Path(name, "some")
-        for project, total in ((bench.few, committed), (some, WHEEL_CASES), (bench.many, cases)):
+        fill(bench.many, cases)
+        print("Wall time, with CPU time in brackets.\n")
+        print(f"| at {cases} cases | afterwards | first time | ratio | target |\n{'| --- ' * 5}|")
+        bench.first_show()
+        if first_show:
+            sys.exit(bench.missed)
+        for project, total in ((bench.few, committed), (some, WHEEL_CASES)):
             fill(project, total)
         wheels = _wheel_bytes(some), _wheel_bytes(bench.many)
         print(
-            f"The wheel: {format_bytes(wheels[0])} with {max(WHEEL_CASES, committed)} cases"
+            f"\nThe wheel: {format_bytes(wheels[0])} with {max(WHEEL_CASES, committed)} cases"
             f" (target {format_bytes(MOST_WHEEL_BYTES)}), {format_bytes(wheels[1])} with {cases}."
         )
-        print("\nWall time, with CPU time in brackets.\n")
-        print(f"| at {cases} cases | first time | afterwards | target |\n{'| --- ' * 4}|")
+        print(f"\n| at {cases} cases | first time | afterwards | target |\n{'| --- ' * 4}|")
         for label, packages in ((", ".join(_SERVICE), _SERVICE), ("every case's package", None)):
             _requirements(bench.many / "asked.txt", packages)
             label = f"`audit` of {label}, and {_OTHERS} others"

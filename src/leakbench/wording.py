@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from leakbench.catalog import Case, Variant
 from leakbench.catalog.commits import SHORT
+from leakbench.catalog.families import PYTHON
 from leakbench.catalog.schema import Kind
 from leakbench.locations import REFERENCE
 from leakbench.results.account import Cell, Change, State, Track
-from leakbench.results.companions import PYTHON, same_release, swapped
 from leakbench.results.culprits import Culprit
 from leakbench.results.measurement import Measurement
 from leakbench.results.outcome import Outcome
+from leakbench.results.pin_packages import same_release, swapped
 from leakbench.text import counted, sentence
 from leakbench.trace import BoundedCache
 from leakbench.units import format_bytes, format_quantity

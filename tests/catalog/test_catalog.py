@@ -1,8 +1,9 @@
 import pytest
+from packaging.version import Version
 
 from leakbench.catalog import Case
 from leakbench.errors import LeakbenchError
-from leakbench.verdict.ranges import affected_ranges
+from leakbench.verdict.ranges import affected_ranges, follows_on
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,14 @@ def test_only_answers_start_or_end_a_range(answers, expected):
         (pin, {"y": True, "n": False}.get(a)) for pin, a in zip("abcdefg", answers, strict=False)
     ]
     assert [(span.introduced, span.fixed) for span in affected_ranges(pins)] == expected
+
+
+@pytest.mark.parametrize(
+    ("after", "follows"),
+    [
+        *((text, True) for text in ("1.4.2.1", "1.4.2.post1", "1.4.3", "1.5", "1.5.0.80", "2.0.0")),
+        *((text, False) for text in ("1.4.4", "1.5.1", "1.6.0", "2.1.0", "1.4.3.post1", "1!1.4.3")),
+    ],
+)
+def test_the_next_release_by_its_number(after, follows):
+    assert follows_on(Version("1.4.2"), Version(after)) is follows

@@ -58,6 +58,10 @@ class Variant:
         return self.role == "reported" and (self.model or self.gpu)
 
     @property
+    def is_python(self) -> bool:
+        return self.workload.suffix == ".py" and self.runtime in (None, "python")
+
+    @property
     def is_headline(self) -> bool:
         return self.name == REPORTED or self.stands_in
 
@@ -235,10 +239,16 @@ def _check_name(path: Path, name: str) -> None:
         raise LeakbenchError(f"{path}: a name takes letters, digits and . _ + - only; rename it.")
 
 
-def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:
+def sortable(version: str) -> Version:
+    """One that is no version by Python's rules comes first."""
     try:
-        version = Version(pin.lock.version)
+        return Version(version)
     except InvalidVersion:
-        version = Version("0")
+        return Version("0")
+
+
+def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:
     parts = re.findall(r"\d+|\D+", pin.name)
-    return version, [(int(part), "") if part.isdigit() else (-1, part) for part in parts]
+    return sortable(pin.lock.version), [
+        (int(part), "") if part.isdigit() else (-1, part) for part in parts
+    ]

@@ -11,6 +11,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import conda_names, tomlfile
+from leakbench.catalog.families import PYTHON
 from leakbench.catalog.lock_rows import take_rows
 from leakbench.catalog.schema import Name, Table
 from leakbench.files import write_atomic
@@ -137,6 +138,11 @@ class Lock(Table, frozen=True, kw_only=True):
         """Every locked package by name. A wheel hides a conda package of the same name."""
         groups = (self.conda, self.maven, self.julia, self.pypi, self.sources)
         return {package.name: package.version for group in groups for package in group}
+
+    @property
+    def python_series(self) -> str:
+        """Such as "3.12"; empty if it has no Python."""
+        return ".".join(self.versions().get(PYTHON, "").split(".")[:2])
 
     def installs(self, package: str) -> bool:
         """Whether it has the package from a Python package index."""

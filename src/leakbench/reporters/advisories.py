@@ -12,10 +12,11 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import Case
+from leakbench.catalog.families import PYTHON
 from leakbench.results.account import Account
-from leakbench.results.companions import PYTHON
-from leakbench.tasks.audit.evidence import Evidence, Point, gather, is_python_leak
-from leakbench.tasks.audit.ranges import follows_on, leaks_at
+from leakbench.tasks.audit.evidence import Evidence, VersionRun, gather, is_python_leak
+from leakbench.tasks.audit.ranges import leaks_at
+from leakbench.verdict.ranges import follows_on
 
 # OSV reserves x_ for databases that osv.dev does not collect.
 PREFIX = "x_LEAKBENCH-"
@@ -95,7 +96,7 @@ def _names(package: str) -> list[str]:
     return list(dict.fromkeys([package, *others]))
 
 
-def _events(points: Sequence[Point]) -> list[list[dict[str, str]]]:
+def _events(points: Sequence[VersionRun]) -> list[list[dict[str, str]]]:
     """One list for each stretch that leaks. `fixed` would blame all of a gap before it."""
     stretches = []
     for leaks, group in groupby(points, key=lambda point: leaks_at(points, point.version)):
@@ -132,6 +133,6 @@ def _details(evidence: Evidence) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _modified(points: Sequence[Point]) -> str:
+def _modified(points: Sequence[VersionRun]) -> str:
     newest = max(result.measurement.date for point in points for result in point.cell.results)
     return newest.astimezone(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from packaging.version import InvalidVersion, Version
+
 from leakbench.catalog import REPORTED, Case, Catalog, Pin, Variant
 from leakbench.catalog.boundaries import boundary_pins
 from leakbench.locations import REFERENCE
@@ -13,7 +15,7 @@ from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
 from leakbench.trace import Fingerprint, Machine, Trace
 from leakbench.verdict.problem import read_metric, reproduces
-from leakbench.verdict.ranges import Affected, affected_ranges, skips
+from leakbench.verdict.ranges import Affected, affected_ranges, follows_on
 
 State = Literal["open", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"]
 
@@ -185,7 +187,10 @@ class Change:
         """Whether its two sides are neighbours, among the pins and by their numbers."""
         if self.before is None or self.passed_over:
             return False
-        return not skips(self.before.pin.lock.version, self.after.pin.lock.version)
+        try:
+            return follows_on(*(Version(one.pin.lock.version) for one in (self.before, self.after)))
+        except InvalidVersion:  # commits
+            return True
 
     @property
     def displaced(self) -> bool:

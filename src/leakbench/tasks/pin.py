@@ -9,10 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from leakbench import host
 from leakbench.catalog import REPORTED, Case, conda_names, schema
+from leakbench.catalog.case import sortable
 from leakbench.catalog.lock import Build, Lock, Moved, moved, read_lock, write_lock
 from leakbench.catalog.tomlfile import fault
 from leakbench.environments import runtime_locks
@@ -80,12 +81,12 @@ class NotListed:
     """No Python package index has the case's package, so its releases are unknown."""
 
 
-Outcome = Pinned | PinnedAlready | NotLocked | WithoutWheels | NothingNew | NotListed
+Pinning = Pinned | PinnedAlready | NotLocked | WithoutWheels | NothingNew | NotListed
 
 
 def pin_versions(
     case: Case, versions: Sequence[str], options: PinOptions, watch: Watcher
-) -> Iterator[Outcome]:
+) -> Iterator[Pinning]:
     """Each outcome comes as soon as it is known."""
     pinner = _Pinner(case, options)
     wanted = []
@@ -99,7 +100,7 @@ def pin_versions(
 
 def pin_unpinned(
     case: Case, options: PinOptions, watch: Watcher, *, only_newer: bool
-) -> Iterator[Outcome]:
+) -> Iterator[Pinning]:
     pinner = _Pinner(case, options)
     if not pinner.from_index:
         yield NotListed()
@@ -134,7 +135,7 @@ class _Pinner:
     @property
     def from_index(self) -> bool:
         """Whether the package under test is Python, or a Python package that an index publishes."""
-        if self._suffix != ".py" or self._case.variants[REPORTED].runtime not in (None, "python"):
+        if not self._case.variants[REPORTED].is_python:
             return False
         package = canonicalize_name(self._case.spec.package)
         others = [lock for lock in self._locks.values() if not lock.installs(package)]
@@ -164,7 +165,7 @@ class _Pinner:
 
     def unpinned(self, *, only_newer: bool) -> list[Release]:
         """Without pre-releases. A case with no pin has the latest release as its only newer one."""
-        pinned = {_version(lock.version) for lock in self._locks.values()}
+        pinned = {sortable(lock.version) for lock in self._locks.values()}
         releases = self._releases(self._conda_specs())
         wanted = [r for r in releases if not r.prerelease and Version(r.version) not in pinned]
         if not only_newer:
@@ -186,7 +187,7 @@ class _Pinner:
         same = (n for n, lock in self._locks.items() if same_version(lock.version, release.version))
         return next(same, None) if self._options == PinOptions() else None
 
-    def pin_each(self, releases: Sequence[Release], watch: Watcher) -> Iterator[Outcome]:
+    def pin_each(self, releases: Sequence[Release], watch: Watcher) -> Iterator[Pinning]:
         """One that fails does not stop the others."""
         if releases:
             host.require_supported()
@@ -267,21 +268,14 @@ class _Pinner:
     def _neighbour(self, release: Release) -> str:
         """The nearest older pin, else the oldest; empty if there is none."""
         names = sorted(self._locks, key=self._order)
-        older = [name for name in names if self._order(name) <= _version(release.version)]
+        older = [name for name in names if self._order(name) <= sortable(release.version)]
         return older[-1] if older else next(iter(names), "")
 
     def _order(self, name: str) -> Version:
-        return _version(self._locks[name].version)
+        return sortable(self._locks[name].version)
 
 
 def _has_only_as_dependency(lock: Lock, package: str) -> bool:
     """From conda, with no requirement that a new pin could give another version."""
     asked = conda_names.provider(lock.request.conda, package)
     return not asked and package in {item.name for item in lock.conda}
-
-
-def _version(text: str) -> Version:
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return Version("0")

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,9 @@ from asv.commands import compare, find
 from asv.plugins.regressions import Regressions
 from asv.results import Results
 
-from leakbench.results.asv_wrapping import stock_function, swap
+from leakbench.results.asv_wrapping import Stock, stock_function, swap
 from leakbench.trackmem.spawner import LeakSpawner
 
-Stock = Callable[..., Any]
 _DRIVER = Path(__file__).parents[1] / "probes/leakbench_asv_driver.py"
 # A rate moves by a tenth with the point at which a dict last doubled. asv's own threshold is 5%.
 _THRESHOLD = {r"(.*\.)?trackmem_\w+([(@]|$)": 0.25}

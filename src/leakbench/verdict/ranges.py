@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 
 class Affected(msgspec.Struct, frozen=True):
@@ -42,12 +42,21 @@ def affected_ranges(answers: Sequence[tuple[str, bool | None]]) -> list[Affected
     return ranges
 
 
-def skips(old: str, new: str) -> bool:
-    """Whether the numbering jumps, as from 1.1.1 to 1.4.0. No list of releases is at hand."""
-    try:
-        before, after = ((*Version(text).release, 0, 0)[:3] for text in (old, new))
-    except InvalidVersion:
-        return False
-    major, minor, patch = before
-    successors = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
-    return after != before and after not in successors
+def successors(version: Version) -> list[Version]:
+    """The next patch release, the next minor one and the next major one."""
+    major, minor, patch = version.major, version.minor, version.micro
+    numbers = (f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}.0", f"{major + 1}.0.0")
+    return [Version(f"{version.epoch}!{text}") for text in numbers]
+
+
+def follows_on(before: Version, after: Version) -> bool:
+    """Whether `after` is the next release by its number, as no list of releases is at hand.
+
+    1.4.3, 1.5.0 and 2.0.0 follow on from 1.4.2. 1.4.3.post1 does not, as 1.4.3 came before it.
+    """
+    near = [before, *([] if after.is_postrelease else successors(before))]
+    return any(_numbers(after) == _numbers(one) for one in near)
+
+
+def _numbers(version: Version) -> tuple[int, ...]:
+    return version.epoch, version.major, version.minor, version.micro

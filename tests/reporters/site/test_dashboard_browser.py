@@ -104,8 +104,8 @@ def test_the_graphs_draw_the_machine_and_variant_that_are_chosen(visit, site):
     expect(page.locator(".view:visible h2")).to_have_text("reported, on laptop")
 
 
-def test_every_choice_and_every_old_link_gives_one_view(visit, site):
-    page = visit(f"{site.as_uri()}/", f"{GRAPHS}#view=explore&f-variant=same-name+(control)")
+def test_every_choice_and_every_link_gives_one_view(visit, site):
+    page = visit(f"{site.as_uri()}/", f"{GRAPHS}#variant=same-name")
     heading = page.locator(".view:visible h2")
     expect(heading).to_have_text("same-name (control), on tester")
     for machine, variant in product(["tester", "laptop"], ["reported", "same-name", "cure"]):

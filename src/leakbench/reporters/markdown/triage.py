@@ -4,7 +4,7 @@ from leakbench import wording
 from leakbench.reporters import bisections, stepping
 from leakbench.reporters.markdown import parts
 from leakbench.results.culprits import culprits
-from leakbench.tasks.triage.request import Measured, Triage
+from leakbench.tasks.triage.request import Triage, TriedRelease
 from leakbench.text import sentence
 
 _LONGEST_CELL = 160
@@ -62,7 +62,7 @@ def _without_a_case(triage: Triage) -> list[str]:
     ]
 
 
-def _at(look: Measured) -> str:
+def _at(look: TriedRelease) -> str:
     python = look.lock.versions().get("python") if look.lock else None
     notes = " ".join(wording.notes(look.outcome))
     verdict = stepping.verdict(look.outcome)

@@ -8,10 +8,11 @@ from functools import cached_property
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Pin, Variant
 from leakbench.catalog.case import RETAINED
+from leakbench.catalog.families import PYTHON
 from leakbench.reporters.site.cells import TRIAL_LOOKS, detail, figure, trial_word
 from leakbench.reporters.site.changes import Entry, changes_of
 from leakbench.results.account import Account, Cell, Trial
-from leakbench.results.companions import PYTHON, asked_for, companions, requirements, same_release
+from leakbench.results.pin_packages import asked_for, requirements, same_release, varied_versions
 from leakbench.text import sentence
 
 
@@ -28,7 +29,7 @@ class Target:
         if self.pin.subject is not None:
             return self.pin.name
         own = f"{case.spec.versions_of} {lock.version}".strip()
-        others = " and ".join(wording.packages(companions(self.pin)))
+        others = " and ".join(wording.packages(varied_versions(self.pin)))
         return f"{own} with {others}" if others else own
 
     @property

@@ -8,7 +8,7 @@ from leakbench.catalog.case import RETAINED
 from leakbench.catalog.commits import CommitPin
 from leakbench.reporters.site import phrases
 from leakbench.results.account import Cell, Track, Trial
-from leakbench.results.companions import companions
+from leakbench.results.pin_packages import varied_versions
 from leakbench.text import sentence
 
 _MOST_UNFOLDED = 30
@@ -75,7 +75,7 @@ def rate(cell: Cell) -> str:
 
 def beside(cell: Cell) -> list[str]:
     """Such as "tensorflow 2.14.0", where that decides the answer."""
-    return wording.packages(companions(cell.pin))
+    return wording.packages(varied_versions(cell.pin))
 
 
 def tags(cell: Cell) -> list[str]:

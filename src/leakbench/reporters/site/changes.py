@@ -8,7 +8,7 @@ from leakbench import wording
 from leakbench.catalog.lock import Moved, moved
 from leakbench.reporters.site.cells import detail
 from leakbench.results.account import Change, Track
-from leakbench.results.companions import same_release
+from leakbench.results.pin_packages import same_release
 
 
 class Entry(Change):

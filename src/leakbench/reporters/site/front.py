@@ -9,7 +9,7 @@ from leakbench import wording
 from leakbench.reporters.site import cells
 from leakbench.reporters.site.overview import Overview
 from leakbench.results.account import Cell, Track
-from leakbench.results.companions import companions
+from leakbench.results.pin_packages import varied_versions
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Stretch:
     @property
     def versions(self) -> str:
         first, last = self.cells[0].pin, self.cells[-1].pin
-        if companions(first):  # `beside` tells such pins apart
+        if varied_versions(first):  # `beside` tells such pins apart
             return _from_to(first.lock.version, last.lock.version)
         return _from_to(first.name, last.name)
 
     @property
     def beside(self) -> str:
-        first, last = companions(self.cells[0].pin), companions(self.cells[-1].pin)
+        first, last = varied_versions(self.cells[0].pin), varied_versions(self.cells[-1].pin)
         spans = {name: _from_to(old, last.get(name, old)) for name, old in first.items()}
         return "".join(wording.packages(spans)[:1])
 

@@ -7,14 +7,16 @@ from typing import Any
 import msgspec
 
 from leakbench.catalog import Case
+from leakbench.catalog.families import BUILD_LABEL, BUILD_SUFFIX, SAME_CODE
 from leakbench.reporters.site.advice import Workaround
 from leakbench.reporters.site.cells import detail, rate
 from leakbench.reporters.site.overview import Overview
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.evidence import Point, is_python_case, is_python_leak
+from leakbench.tasks.audit.evidence import VersionRun, is_python_case, is_python_leak
 
 # In the order in which they need each other.
 SCRIPTS = ("versions", "markers", "requirements", "judge", "catalog", "query", "view")
+FAMILIES = {"suffix": BUILD_SUFFIX.pattern, "label": BUILD_LABEL.pattern, "same": SAME_CODE}
 _KINDS = {
     "churn": "GC churn",
     "bounded-cache": "a cache",
@@ -79,12 +81,12 @@ def _known(overview: Overview) -> Known:
     )
 
 
-def _stretch(leaks: bool | None, points: list[Point]) -> tuple[bool | None, str, list[str]]:
+def _stretch(leaks: bool | None, points: list[VersionRun]) -> tuple[bool | None, str, list[str]]:
     notes = [_note(point) for point in points if leaks is not False]
     return leaks, " ".join(str(point.version) for point in points), notes
 
 
-def _note(point: Point) -> str:
+def _note(point: VersionRun) -> str:
     if point.leaks:
         return rate(point.cell)
     return "machines disagree" if point.cell.disagreeing else detail(point.cell)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from leakbench import wording
 from leakbench.masking import mask
 from leakbench.reporters.terminal.console import out, print_words
-from leakbench.tasks.audit.dossier import Workaround
-from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Finding
+from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Match
+from leakbench.tasks.audit.known_leak import Workaround
 from leakbench.text import counted, printable
 
 _HEADINGS = {
@@ -61,7 +61,7 @@ def _coverage(audit: Audit) -> str:
     return f"\n{audit.with_case:,} of {counted(audit.packages, 'package')} {have} a case{others}."
 
 
-def _print_possible(finding: Finding) -> None:
+def _print_possible(finding: Match) -> None:
     rows = [
         ("leaks at", wording.listed(finding.measured_at)),
         ("only with", "; ".join(finding.conditions)),
@@ -70,7 +70,7 @@ def _print_possible(finding: Finding) -> None:
     _print_rows(finding, "bold yellow", rows)
 
 
-def _print_finding(finding: Finding) -> None:
+def _print_finding(finding: Match) -> None:
     ends = dict.fromkeys((finding.measured_at[0], finding.measured_at[-1]))
     rows = [
         ("rate", f"{finding.rate}, at {' and '.join(ends)}"),
@@ -87,7 +87,7 @@ def _print_finding(finding: Finding) -> None:
     _print_rows(finding, "bold red", rows)
 
 
-def _fix(finding: Finding) -> tuple[str, str]:
+def _fix(finding: Match) -> tuple[str, str]:
     label = "fixed by" if finding.fixed and not finding.fix_is_exact else "fixed in"
     return label, finding.fixed or "no measured version"
 
@@ -100,7 +100,7 @@ def _workaround(item: Workaround) -> list[tuple[str, str]]:
     ]
 
 
-def _print_rows(finding: Finding, style: str, rows: Sequence[tuple[str, str | None]]) -> None:
+def _print_rows(finding: Match, style: str, rows: Sequence[tuple[str, str | None]]) -> None:
     name = f"{finding.package} {finding.version or '(any version)'}"
     rows = [*rows, ("details", f"leakbench show {finding.case}")]
     lines = [f"    {label:<13}{text}" for label, text in rows if text]

@@ -18,7 +18,7 @@ def watch(label: str) -> Iterator[Progress]:
         yield progress
 
 
-def report(case: Case, outcomes: Iterable[pin.Outcome]) -> int:
+def report(case: Case, outcomes: Iterable[pin.Pinning]) -> int:
     """Print each outcome as it comes, and give the exit code."""
     pinned = failed = False
     for outcome in outcomes:

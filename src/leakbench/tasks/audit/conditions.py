@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from leakbench.results.companions import PYTHON
+from leakbench.catalog.families import PYTHON
 
 
 @dataclass(frozen=True)

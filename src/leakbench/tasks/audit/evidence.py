@@ -7,16 +7,17 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from leakbench.catalog import REPORTED, Case, Variant
+from leakbench.catalog.families import family
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
 from leakbench.results.account import Account, Cell
-from leakbench.results.companions import asked_for, family
 from leakbench.results.culprits import Culprit, culprits
+from leakbench.results.pin_packages import asked_for
 from leakbench.tasks.audit.conditions import Condition, derive
 
 
 @dataclass(frozen=True)
-class Point:
+class VersionRun:
     """One run of the report's own workload, with or without an answer."""
 
     version: Version
@@ -36,7 +37,7 @@ class Evidence:
     # What may be conditions, had the runs that would show it given an answer.
     doubts: list[Condition]
     # One for each version, oldest first, from runs that meet the conditions.
-    points: list[Point]
+    points: list[VersionRun]
     # Each workaround that stopped the leak wherever it was tried, and at which versions.
     cures: list[tuple[Variant, list[Version]]]
     commits: list[Culprit]
@@ -45,8 +46,7 @@ class Evidence:
 
 def is_python_case(case: Case) -> bool:
     """A Scala or Julia library can share its name with a Python package."""
-    reported = case.variants[REPORTED]
-    return reported.workload.suffix == ".py" and reported.runtime in (None, "python")
+    return case.variants[REPORTED].is_python
 
 
 def is_python_leak(case: Case) -> bool:
@@ -104,7 +104,7 @@ def _is_report(case: Case, variant: Variant) -> bool:
     return same and not variant.model and variant.runtime == reported.runtime
 
 
-def _point(cell: Cell) -> Point | None:
+def _point(cell: Cell) -> VersionRun | None:
     lock = cell.pin.lock_for(cell.variant)
     package = canonicalize_name(cell.pin.case.spec.package)
     try:
@@ -112,7 +112,7 @@ def _point(cell: Cell) -> Point | None:
     except ValueError:
         return None
     beside = {name: found for name, found in _asked_for(lock).items() if name != family(package)}
-    return Point(version, beside, cell)
+    return VersionRun(version, beside, cell)
 
 
 def _asked_for(lock: Lock) -> dict[str, Version]:

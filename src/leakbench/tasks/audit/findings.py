@@ -1,6 +1,5 @@
 """An inventory, held against the measured cases."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,28 +10,25 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from leakbench.catalog import Catalog
+from leakbench.catalog.families import BUILD_LABEL, PYTHON, family
 from leakbench.errors import EXIT_BAD_INPUT, EXIT_FOUND, EXIT_NO_ANSWER, LeakbenchError
-from leakbench.results.companions import PYTHON, family
 from leakbench.results.culprits import Culprit
 from leakbench.results.index import Index
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.dossier import Dossier, Release, Workaround, dossier_of
 from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Kind, Unchecked, Unread
+from leakbench.tasks.audit.known_leak import KnownLeak, MeasuredRelease, Workaround, known_leak_of
 from leakbench.tasks.audit.pythons import pythons_of
 from leakbench.tasks.audit.ranges import is_past, leaks_at, leaks_in, neighbours
-from leakbench.verdict.ranges import skips
+from leakbench.verdict.ranges import follows_on
 
 MAY_LEAK = "allows a version that leaks"
 
 Basis = Literal["measured", "between", "after", "range", "possible"]
 
-# A local part that names the hardware which a release was built for. Others may mark a change.
-_BUILD_LABEL = re.compile(r"(cpu|gpu|cu|cuda|rocm|xpu|mkl)[\d.]*(\.(cxx11\.abi|cudnn\d+))?")
 
-
-class Finding(Struct, frozen=True, kw_only=True):
+class Match(Struct, frozen=True, kw_only=True):
     """The fields are the keys of `--json`, and so a promise."""
 
     case: str
@@ -58,8 +54,8 @@ class Audit(Struct, kw_only=True):
     checked: int = 0
     packages: int = 0
     with_case: int = 0
-    findings: list[Finding] = []
-    possible: list[Finding] = []  # each is in `unchecked` too, which holds all that is not settled
+    findings: list[Match] = []
+    possible: list[Match] = []  # each is in `unchecked` too, which holds all that is not settled
     unchecked: list[Unchecked] = []
     damaged: list[str] = []  # a message for each input, case or result that could not be read
 
@@ -75,7 +71,7 @@ class Audit(Struct, kw_only=True):
 class _Outcome:
     """A finding or an open question. A possible leak is both."""
 
-    finding: Finding | None = None
+    finding: Match | None = None
     unchecked: Unchecked | None = None
 
     @property
@@ -85,7 +81,7 @@ class _Outcome:
 
 
 def audit(inventory: Inventory, catalog: Catalog, store: Store, *, indexed: bool = False) -> Audit:
-    index = Index(store, dossier_of, Dossier, name="audit" if indexed else None)
+    index = Index(store, known_leak_of, KnownLeak, name="audit" if indexed else None)
     result = Audit()
     listed = list(dict.fromkeys([*inventory.entries, *inventory.python_entries]))
     by_family, limits = _by_family(listed), _by_family(_loose_limits(inventory))
@@ -103,12 +99,12 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store, *, indexed: bool
                 continue
             leaky.add(package)
             if package in by_family or package in limits:
-                dossier = index.answer(case)
-                for entry, outcome in _outcomes(by_family.get(package, []), dossier, inventory):
+                leak = index.answer(case)
+                for entry, outcome in _outcomes(by_family.get(package, []), leak, inventory):
                     _record(result, outcome)
                     if outcome.unchecked:
                         unsettled.add((entry.name, entry.version))
-                result.unchecked += _constrained(limits.get(package, []), dossier, inventory)
+                result.unchecked += _constrained(limits.get(package, []), leak, inventory)
         except LeakbenchError as error:  # one faulty case must not hide the others' findings
             result.unchecked.append(Unchecked(name, f"the case {name}", str(error), "bad-input"))
             result.damaged.append(str(error))
@@ -149,13 +145,11 @@ def _loose_limits(inventory: Inventory) -> list[Entry]:
     return [entry for entry in pins if (entry.name, entry.version) not in taken]
 
 
-def _constrained(
-    limits: Sequence[Entry], dossier: Dossier, inventory: Inventory
-) -> list[Unchecked]:
-    reason = f"is a constraint, and not clear of {dossier.case} if anything installs it"
+def _constrained(limits: Sequence[Entry], leak: KnownLeak, inventory: Inventory) -> list[Unchecked]:
+    reason = f"is a constraint, and not clear of {leak.case} if anything installs it"
     return [
         entry.unchecked(reason)
-        for entry, outcome in _outcomes(limits, dossier, inventory)
+        for entry, outcome in _outcomes(limits, leak, inventory)
         if not outcome.unchecked or outcome.unchecked.kind != "note"
     ]
 
@@ -180,7 +174,7 @@ def _record(result: Audit, outcome: _Outcome) -> None:
 
 
 def _outcomes(
-    entries: Sequence[Entry], dossier: Dossier, inventory: Inventory
+    entries: Sequence[Entry], leak: KnownLeak, inventory: Inventory
 ) -> list[tuple[Entry, _Outcome]]:
     """The gravest for each version or range, however often it is listed."""
     outcomes: dict[Version | str, tuple[Entry, _Outcome]] = {}
@@ -189,15 +183,15 @@ def _outcomes(
         distinct.setdefault((entry.version, entry.marker, entry.group, entry.built_for), entry)
     for entry in distinct.values():
         key = entry.version if entry.allowed else entry.public
-        outcome = _judge(entry, dossier, inventory)
+        outcome = _judge(entry, leak, inventory)
         if outcome and (key not in outcomes or outcome.weight > outcomes[key][1].weight):
             outcomes[key] = entry, outcome
     return list(outcomes.values())
 
 
-def _judge(entry: Entry, dossier: Dossier, inventory: Inventory) -> _Outcome | None:
+def _judge(entry: Entry, leak: KnownLeak, inventory: Inventory) -> _Outcome | None:
     """None only for what is settled as clean."""
-    name, points = dossier.case, dossier.releases
+    name, points = leak.case, leak.releases
 
     def left_open(reason: str, kind: Kind = "no-answer") -> _Outcome:
         return _Outcome(unchecked=entry.unchecked(reason, kind))
@@ -215,7 +209,7 @@ def _judge(entry: Entry, dossier: Dossier, inventory: Inventory) -> _Outcome | N
         reasons = dict.fromkeys(point.why_open for point in points)
         why = f" ({'; '.join(reasons)})" if reasons else ""
         return left_open(f"{name} has no current measurement{why}; run: leakbench run {name}")
-    states = {_state(condition, entry, inventory, pythons) for condition in dossier.conditions}
+    states = {_state(condition, entry, inventory, pythons) for condition in leak.conditions}
     if False in states and True not in states:
         return None
     if clean:
@@ -228,30 +222,30 @@ def _judge(entry: Entry, dossier: Dossier, inventory: Inventory) -> _Outcome | N
         return left_open(f"{name} {_gap(entry, points, unknown)}", kind)
     if len(leaking) < len(answers):
         advice = ", and its newest is not known to be clean; pin one" * (kind != "note")
-        possible = _finding(entry, dossier, leaking, certain=False)
+        possible = _match(entry, leak, leaking, certain=False)
         return _Outcome(possible, entry.unchecked(f"{MAY_LEAK} ({name}){advice}", kind))
-    doubts = [c for c in dossier.doubts if _state(c, entry, inventory, pythons) is False]
+    doubts = [c for c in leak.doubts if _state(c, entry, inventory, pythons) is False]
     if doubts:
         needs = " and ".join(map(str, doubts))
         return left_open(f"{name} leaks with {needs}, and has no answer without")
     if False in states or states == {None}:
-        needs = " and ".join(map(str, dossier.conditions))
-        hint = "; give --python X.Y" if any(c.name == PYTHON for c in dossier.conditions) else ""
+        needs = " and ".join(map(str, leak.conditions))
+        hint = "; give --python X.Y" if any(c.name == PYTHON for c in leak.conditions) else ""
         return left_open(f"{name} leaks with {needs}, which is not settled here{hint}")
-    return _Outcome(_finding(entry, dossier, leaking, certain=True))
+    return _Outcome(_match(entry, leak, leaking, certain=True))
 
 
-def _is_release(entry: Entry, points: Sequence[Release]) -> bool:
+def _is_release(entry: Entry, points: Sequence[MeasuredRelease]) -> bool:
     """Whether its neighbours speak for it. A pre-release may branch off before their fix."""
     if entry.allowed:
         return True
     version = Version(entry.version)
-    if version.local and not _BUILD_LABEL.fullmatch(version.local):
+    if version.local and not BUILD_LABEL.match(version.local):
         return False
     return not version.is_prerelease or any(point.version == entry.public for point in points)
 
 
-def _gap(entry: Entry, points: Sequence[Release], unknown: Sequence[Version]) -> str:
+def _gap(entry: Entry, points: Sequence[MeasuredRelease], unknown: Sequence[Version]) -> str:
     if not unknown:
         return "was measured at no version in this range"
     near = neighbours(points, unknown[0])
@@ -260,7 +254,7 @@ def _gap(entry: Entry, points: Sequence[Release], unknown: Sequence[Version]) ->
     return f"{lack} {where}; {' and '.join(map(_said, near))}"
 
 
-def _said(point: Release) -> str:
+def _said(point: MeasuredRelease) -> str:
     if point.leaks is None:
         return f"{point.version} is open ({point.why_open})"
     return f"{point.version} {'leaks' if point.leaks else 'does not leak'}"
@@ -283,8 +277,8 @@ def _state(
     return True if True in states else False if always and states == {False} else None
 
 
-def _finding(entry: Entry, dossier: Dossier, leaking: Sequence[Version], certain: bool) -> Finding:
-    points = dossier.releases
+def _match(entry: Entry, leak: KnownLeak, leaking: Sequence[Version], certain: bool) -> Match:
+    points = leak.releases
     fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
     last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
@@ -294,22 +288,22 @@ def _finding(entry: Entry, dossier: Dossier, leaking: Sequence[Version], certain
     if certain and is_past(points, leaking[0]):
         basis = "after"
     rates = (point.rate for point in (around[0], around[-1]))
-    return Finding(
-        case=dossier.case,
+    return Match(
+        case=leak.case,
         package=entry.name,
         version=entry.version,
         source=entry.source,
-        title=dossier.title,
+        title=leak.title,
         basis=basis,
         measured_at=[str(point.version) for point in around],
         rate=" and ".join(dict.fromkeys(rates)),
         machines=list(dict.fromkeys(filter(None, (point.machine for point in around)))),
-        trigger=dossier.trigger,
-        conditions=[*map(str, dossier.conditions), *filter(None, [entry.marker])],
+        trigger=leak.trigger,
+        conditions=[*map(str, leak.conditions), *filter(None, [entry.marker])],
         fixed=str(fixed) if fixed else None,
-        fix_is_exact=bool(fixed) and not skips(str(last_leak), str(fixed)),
-        caveats=dossier.caveats,
-        commits=dossier.commits,
-        workarounds=dossier.workarounds,
-        report=dossier.report,
+        fix_is_exact=fixed is not None and follows_on(last_leak, fixed),
+        caveats=leak.caveats,
+        commits=leak.commits,
+        workarounds=leak.workarounds,
+        report=leak.report,
     )

@@ -11,9 +11,9 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog.conda_names import on_pypi
+from leakbench.catalog.families import PYTHON, family
 from leakbench.errors import LeakbenchError
 from leakbench.inputs import read_limited
-from leakbench.results.companions import PYTHON, family
 from leakbench.tasks.audit import conda, origins, search_path
 from leakbench.tasks.audit.inventory import NOT_A_RELEASE, Inventory
 from leakbench.tasks.audit.search_path import SearchPath

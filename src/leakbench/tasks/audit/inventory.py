@@ -12,7 +12,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from leakbench.results.companions import PYTHON
+from leakbench.catalog.families import PYTHON
 from leakbench.tasks.audit.ranges import Range
 
 NAME = re.compile(r"\w[\w.-]*", re.ASCII)

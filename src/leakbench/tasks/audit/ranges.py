@@ -8,15 +8,17 @@ from typing import Protocol, TypeVar
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from leakbench.verdict.ranges import follows_on, successors
 
-class Point(Protocol):
+
+class Judged(Protocol):
     @property
     def version(self) -> Version: ...
     @property
     def leaks(self) -> bool | None: ...
 
 
-P = TypeVar("P", bound=Point)
+J = TypeVar("J", bound=Judged)
 
 
 @dataclass(frozen=True)
@@ -52,18 +54,18 @@ class Range:
     def samples(self, landmarks: Iterable[Version]) -> list[Version]:
         """Versions of the range that stand for all of it, where answers change at `landmarks`."""
         marks = {Version("0"), *landmarks, *self.named()}
-        marks |= {after for mark in marks for after in _successors(mark)}
+        marks |= {after for mark in marks for after in successors(mark)[:2]}
         return sorted(mark for mark in marks if mark in self)
 
 
-def neighbours(points: Sequence[P], version: Version) -> list[P]:
+def neighbours(points: Sequence[J], version: Version) -> list[J]:
     """The measurements that speak for `version`: its own, or the nearest on each side."""
     answered = _around([point for point in points if point.leaks is not None], version)
     # Outside a leak, a pin without an answer is no less a neighbour than one with.
     return answered if _enclose_leak(answered, version) else _around(points, version)
 
 
-def leaks_at(points: Sequence[Point], version: Version) -> bool | None:
+def leaks_at(points: Sequence[Judged], version: Version) -> bool | None:
     """True at, between or after leaks, False among clean neighbours, and otherwise not known."""
     near = neighbours(points, version)
     if _enclose_leak(near, version) or (points and is_past(points, version) and points[-1].leaks):
@@ -71,12 +73,12 @@ def leaks_at(points: Sequence[Point], version: Version) -> bool | None:
     return False if near and all(point.leaks is False for point in near) else None
 
 
-def is_past(points: Sequence[Point], version: Version) -> bool:
+def is_past(points: Sequence[Judged], version: Version) -> bool:
     """Newer than every pin."""
     return all(point.version < version for point in points)
 
 
-def leaks_in(points: Sequence[Point], allowed: Range) -> dict[Version, bool | None]:
+def leaks_in(points: Sequence[Judged], allowed: Range) -> dict[Version, bool | None]:
     """The answer at each sample of the range. All true is a finding, and some true is possible."""
     measured = [point.version for point in points]
     answers = {version: leaks_at(points, version) for version in allowed.samples(measured)}
@@ -88,34 +90,23 @@ def leaks_in(points: Sequence[Point], allowed: Range) -> dict[Version, bool | No
     }
 
 
-def follows_on(before: Version, after: Version) -> bool:
-    """As 1.4.3 and 1.5.0 follow on from 1.4.2. No release is assumed between two that do."""
-    return after in _successors(before)
-
-
 def _may_be_released(measured: Sequence[Version], version: Version) -> bool:
-    """Not after the newest pin, nor between two pins that follow on."""
+    """Not after the newest pin, nor between two pins of one major version that follow on.
+
+    An older major version often gets more releases, which must not pass for clean.
+    """
     return all(version < newest for newest in measured[-1:]) and not any(
-        before < version < after and follows_on(before, after)
+        before < version < after and before.major == after.major and follows_on(before, after)
         for before, after in pairwise(measured)
     )
 
 
-def _successors(version: Version) -> tuple[Version, Version]:
-    """The next patch release and the next minor one."""
-    series = f"{version.epoch}!{version.major}"
-    return (
-        Version(f"{series}.{version.minor}.{version.micro + 1}"),
-        Version(f"{series}.{version.minor + 1}.0"),
-    )
-
-
-def _around(points: Sequence[P], version: Version) -> list[P]:
+def _around(points: Sequence[J], version: Version) -> list[J]:
     below = [point for point in points if point.version <= version][-1:]
     above = [point for point in points if point.version > version][:1]
     return below if below and below[0].version == version else below + above
 
 
-def _enclose_leak(near: Sequence[Point], version: Version) -> bool:
+def _enclose_leak(near: Sequence[Judged], version: Version) -> bool:
     enclosed = len(near) == 2 or any(point.version == version for point in near)
     return enclosed and all(point.leaks for point in near)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from leakbench.catalog.families import PYTHON
 from leakbench.errors import LeakbenchError
-from leakbench.results.companions import PYTHON
 from leakbench.tasks.audit import installed
 from leakbench.tasks.audit.document import Document
 from leakbench.tasks.audit.formats import read_document

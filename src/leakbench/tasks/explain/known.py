@@ -10,9 +10,9 @@ from packaging.version import InvalidVersion, Version
 
 from leakbench import wording
 from leakbench.catalog import Case, Catalog
+from leakbench.catalog.families import PYTHON, family
 from leakbench.errors import LeakbenchError
 from leakbench.results.account import Account, account_of
-from leakbench.results.companions import PYTHON, family
 from leakbench.results.culprits import culprits
 from leakbench.results.explanations import Explanation, KnownCase, explained_pins, load_explanation
 from leakbench.results.store import Store

@@ -9,8 +9,7 @@ from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import Progress
-from leakbench.tasks.triage.changes import python_of
-from leakbench.tasks.triage.request import Measured, Request
+from leakbench.tasks.triage.request import Request, TriedRelease
 from leakbench.tasks.versions.attempt import unbuildable
 from leakbench.tasks.versions.service import Versions
 
@@ -23,9 +22,9 @@ class CaseRuns:
         self._versions, self._progress = versions, progress
         self._said: set[tuple[Release, str]] = set()
 
-    def measure(self, case: Case, release: Release, *, newest: bool = False) -> Measured:
+    def measure(self, case: Case, release: Release, *, newest: bool = False) -> TriedRelease:
         with self._progress.task(f"{release.package} {release.version}") as own:
-            tried: list[Measured] = []
+            tried: list[TriedRelease] = []
             for lock in self._locks(case, release, newest, own):
                 if any(one.lock == lock for one in tried):
                     continue
@@ -50,17 +49,19 @@ class CaseRuns:
         if same and (len(same) == 1 or same[0] is self._reported):
             yield same[0]
             return
-        python = None if is_interpreter(release.package) else python_of(self._reported)
+        python = None if is_interpreter(release.package) else self._reported.python_series
         ways = [(self._reported, python), (None, python)][:: -1 if newest else 1]
         ways += [(self._reported, None), (None, None)]
         for like, wanted in ways[:1] if release.source_only else ways:  # a build is slow
             yield self._lock(release, like, wanted, progress)
 
-    def measure_like(self, case: Case, release: Release, like: Lock) -> Measured:
+    def measure_like(self, case: Case, release: Release, like: Lock) -> TriedRelease:
         with self._progress.task(
             f"{release.package} {release.version}, like {like.version}"
         ) as own:
-            found = self._run(case, release, self._lock(release, like, python_of(like), own), own)
+            found = self._run(
+                case, release, self._lock(release, like, like.python_series, own), own
+            )
             own.say(found.text.partition("\n")[0])
         return found
 
@@ -80,8 +81,8 @@ class CaseRuns:
 
     def _run(
         self, case: Case, release: Release, lock: Lock | BuildError, progress: Progress
-    ) -> Measured:
+    ) -> TriedRelease:
         if isinstance(lock, BuildError):
-            return Measured(**vars(unbuildable(lock)), release=release)
+            return TriedRelease(**vars(unbuildable(lock)), release=release)
         pin, variant = Pin(case, release.version, lock), case.variants[REPORTED]
-        return Measured(**vars(self._versions.case_at(pin, variant, progress)), release=release)
+        return TriedRelease(**vars(self._versions.case_at(pin, variant, progress)), release=release)

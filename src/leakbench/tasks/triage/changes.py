@@ -5,30 +5,30 @@ from dataclasses import replace
 from itertools import pairwise
 
 from leakbench import wording
+from leakbench.catalog.families import PYTHON
 from leakbench.catalog.lock import Lock, Moved, moved
 from leakbench.environments.releases import Release
-from leakbench.results.companions import PYTHON
 from leakbench.tasks.triage import search
-from leakbench.tasks.triage.request import Measured
+from leakbench.tasks.triage.request import TriedRelease
 from leakbench.text import counted
 
 _UNLIKE = 2  # times the rate
 
 
-def unlike(one: Measured, other: Measured) -> bool:
+def unlike(one: TriedRelease, other: TriedRelease) -> bool:
     """Whether both leak, at rates too far apart for one cause."""
     low, high = sorted([one.figure, other.figure])
     return bool(one.reproduced and other.reproduced) and high > _UNLIKE * low
 
 
-def boundaries(measured: Sequence[Measured]) -> list[tuple[Measured, Measured]]:
+def boundaries(measured: Sequence[TriedRelease]) -> list[tuple[TriedRelease, TriedRelease]]:
     answers = dict(enumerate(one.reproduced for one in measured))
     return [(measured[low], measured[high]) for low, high in search.changes(answers)]
 
 
 def cross_checked(
-    measured: list[Measured], measure_like: Callable[[Release, Lock], Measured]
-) -> list[Measured]:
+    measured: list[TriedRelease], measure_like: Callable[[Release, Lock], TriedRelease]
+) -> list[TriedRelease]:
     """Runs each leaking side with the packages of its clean neighbour, where those differ.
 
     If it is clean with them, they made the change. That run then takes the neighbour's place, and
@@ -58,23 +58,19 @@ def cross_checked(
     return [replace(one, crossed=one in confirmed) for one in measured]
 
 
-def others(one: Measured, other: Measured) -> list[Moved]:
+def others(one: TriedRelease, other: TriedRelease) -> list[Moved]:
     """Python's minor version first, then the other wheels that differ."""
     if not (one.lock and other.lock):
         return []
     before, after = (
-        {wheel.name: wheel.version for wheel in lock.pypi} | {PYTHON: python_of(lock)}
+        {wheel.name: wheel.version for wheel in lock.pypi} | {PYTHON: lock.python_series}
         for lock in (one.lock, other.lock)
     )
     found = moved(before, after, one.release.package)
     return sorted(found, key=lambda change: (change.name != PYTHON, None in change))
 
 
-def python_of(lock: Lock) -> str:
-    return ".".join(lock.versions()[PYTHON].split(".")[:2])
-
-
-def doubts(measured: Sequence[Measured], releases: list[Release]) -> list[str]:
+def doubts(measured: Sequence[TriedRelease], releases: list[Release]) -> list[str]:
     found = []
     answered = [one for one in measured if one.reproduced is not None]
     for old, later in boundaries(measured):

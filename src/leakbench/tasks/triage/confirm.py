@@ -8,7 +8,7 @@ from leakbench.environments.releases import Release, find_release
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
 from leakbench.tasks.check.imports import missing_module, package_of
-from leakbench.tasks.triage.request import Measured, Request
+from leakbench.tasks.triage.request import Request, TriedRelease
 from leakbench.tasks.triage.search import outward
 from leakbench.tasks.versions.attempt import unbuildable
 from leakbench.tasks.versions.service import Versions
@@ -16,9 +16,9 @@ from leakbench.tasks.versions.service import Versions
 
 def confirm(
     request: Request, releases: Sequence[Release], versions: Versions, progress: Progress
-) -> tuple[list[Measured], Request]:
+) -> tuple[list[TriedRelease], Request]:
     """The looks end at the first that grows. The request gains the packages that were missing."""
-    looks: list[Measured] = []
+    looks: list[TriedRelease] = []
     for release in _candidates(request, releases):
         with progress.task(f"{release.package} {release.version}") as own:
             found = _look_at(release, request, versions, own)
@@ -35,16 +35,16 @@ def confirm(
 
 def _look_at(
     release: Release, request: Request, versions: Versions, progress: Progress
-) -> Measured:
+) -> TriedRelease:
     wanted = request.python, request.requirements, request.build, request.as_of, request.without
     try:
         lock = versions.lock(release, None, progress, *wanted)
     except BuildError as error:
-        return Measured(**vars(unbuildable(error)), release=release)
-    return Measured(**vars(versions.file_at(request.check, lock, progress)), release=release)
+        return TriedRelease(**vars(unbuildable(error)), release=release)
+    return TriedRelease(**vars(versions.file_at(request.check, lock, progress)), release=release)
 
 
-def _needed(look: Measured, request: Request) -> str | None:
+def _needed(look: TriedRelease, request: Request) -> str | None:
     module = missing_module(look.run.reason)
     package = package_of(module) if module else None
     return None if package in (*request.requirements, request.package) else package

@@ -36,7 +36,7 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measured(Attempt):
+class TriedRelease(Attempt):
     """One release, run as `check` would run it or as the case."""
 
     release: Release
@@ -55,10 +55,10 @@ class Measured(Attempt):
 @dataclass
 class Triage:
     package: str
-    looks: list[Measured]  # as `check` would run them, until one grew
+    looks: list[TriedRelease]  # as `check` would run them, until one grew
     copied: CaseWorkload | None = None  # what a case takes of the user's files
     account: Account | None = None  # of the case, if there is one
-    measured: list[Measured] = field(default_factory=list)  # oldest first
+    measured: list[TriedRelease] = field(default_factory=list)  # oldest first
     explanation: Explanation | None = None
     bisections: list[Bisection] = field(default_factory=list)  # of commits
     doubts: list[str] = field(default_factory=list)  # what could not be established, in sentences

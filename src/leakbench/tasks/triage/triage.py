@@ -32,7 +32,7 @@ from leakbench.tasks.triage import calibration, changes, search
 from leakbench.tasks.triage.case_runs import CaseRuns
 from leakbench.tasks.triage.commits import bisect_between
 from leakbench.tasks.triage.confirm import confirm
-from leakbench.tasks.triage.request import Measured, Request, Triage
+from leakbench.tasks.triage.request import Request, Triage, TriedRelease
 from leakbench.tasks.triage.write_up import set_keys, write_up
 from leakbench.tasks.versions.service import Versions
 from leakbench.text import sentence
@@ -123,7 +123,7 @@ def _changed_since(case: Case, own: CaseWorkload) -> str | None:
     )
 
 
-def _new_case(request: Request, own: CaseWorkload, reported: Measured, runs: CaseRuns) -> Case:
+def _new_case(request: Request, own: CaseWorkload, reported: TriedRelease, runs: CaseRuns) -> Case:
     """Written only once it reproduces as a case, without the user's folder and variables."""
     release, outcome = reported.release, reported.outcome
     where = f"{release.package} {release.version}"
@@ -152,9 +152,9 @@ def _new_case(request: Request, own: CaseWorkload, reported: Measured, runs: Cas
 
 
 def _search(
-    case: Case, usable: list[Release], reported: Measured, runs: CaseRuns
-) -> list[Measured]:
-    measured: dict[int, Measured] = {}
+    case: Case, usable: list[Release], reported: TriedRelease, runs: CaseRuns
+) -> list[TriedRelease]:
+    measured: dict[int, TriedRelease] = {}
 
     def leaks(index: int) -> bool | None:
         measured[index] = runs.measure(case, usable[index], newest=index == len(usable) - 1)
@@ -182,7 +182,7 @@ def _may_run(release: Release) -> bool:
 
 
 def _steps_to_fill_a_cache(
-    newest: Measured, found: Triage, request: Request, versions: Versions, progress: Progress
+    newest: TriedRelease, found: Triage, request: Request, versions: Versions, progress: Progress
 ) -> int | None:
     """A fix often is a bounded cache, which the case's steps may be too few to fill."""
     if not (newest.reproduced and newest.lock) or newest.release == found.looks[-1].release:
@@ -202,7 +202,7 @@ def _steps_to_fill_a_cache(
 
 
 def _keep_pins(
-    case: Case, measured: list[Measured], reported: Release, machine: Machine, store: Store
+    case: Case, measured: list[TriedRelease], reported: Release, machine: Machine, store: Store
 ) -> Case:
     """Those at each change, the oldest that leaks, the report's and the newest."""
     kept = [next((one for one in measured if one.reproduced), measured[0]), measured[-1]]
@@ -223,7 +223,7 @@ def _keep_pins(
     return case
 
 
-def _pin_name(case: Case, measured: Measured) -> str:
+def _pin_name(case: Case, measured: TriedRelease) -> str:
     own = (pin.name for pin in case.pins if pin.lock == measured.lock)
     return next(own, measured.label.replace("!", "_"))
 

@@ -8,8 +8,6 @@
 
   function draw() {
     const asked = new URLSearchParams(location.hash.slice(1));
-    // Earlier releases wrote "f-variant=zeros (control)".
-    if (asked.has("f-variant")) asked.set("variant", asked.get("f-variant").split(" ")[0]);
     const unknown = [];
     for (const list of form.elements) {
       list.value = asked.get(list.name) ?? views[0].dataset[list.name];

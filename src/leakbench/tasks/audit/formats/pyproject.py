@@ -8,7 +8,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog.conda_names import on_pypi
-from leakbench.results.companions import PYTHON
+from leakbench.catalog.families import PYTHON
 from leakbench.tasks.audit import conda, markers, origins, poetry, workspaces
 from leakbench.tasks.audit.document import Document, as_list, table_at
 from leakbench.tasks.audit.formats.requirements import Requirements, add_requirement

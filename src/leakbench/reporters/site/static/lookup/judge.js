@@ -6,12 +6,9 @@ const judge = (() => {
   const PYTHON = "python";
   const ANY_PYTHON = Array.from({ length: 24 }, (_, i) => Version.parse(`3.${i + 6}`));
 
-  const BUILD_LABEL = /^(cpu|gpu|cu|cuda|rocm|xpu|mkl)[\d.]*(\.(cxx11\.abi|cudnn\d+))?$/;
-  const BUILD = /-(cpu|gpu|cpu-aws|aarch64|intel|macos|rocm|headless|skinny|binary)$/;
-  const SAME_CODE = new Map([
-    ["opencv-contrib-python", "opencv-python"],
-    ["pytorch-lightning", "lightning"],
-  ]);
+  const families = JSON.parse(document.getElementById("lookup-families").textContent);
+  const [BUILD, BUILD_LABEL] = [families.suffix, families.label].map((text) => new RegExp(text));
+  const SAME_CODE = new Map(Object.entries(families.same));
 
   function family(name) {
     const plain = name.replace(BUILD, "");
@@ -63,10 +60,9 @@ const judge = (() => {
     return answers.filter(({ version, near: [before, after], leaks }) => {
       const real = [...measured, ...entry.range.named].some((one) => !one.compare(version));
       if (leaks !== null || real) return true;
-      return (
-        version.compare(measured.at(-1)) < 0 &&
-        !(after && before.version.isFollowedBy(after.version))
-      );
+      const oneMajor = after && before.version.release[0] === after.version.release[0];
+      const adjacent = oneMajor && before.version.isFollowedBy(after.version);
+      return version.compare(measured.at(-1)) < 0 && !adjacent;
     });
   }
 
@@ -135,7 +131,7 @@ const judge = (() => {
     const newest = leaking.at(-1).version;
     const fixed = points.find((one) => one.leaks === false && one.version.compare(newest) > 0);
     const last = points.slice(0, points.indexOf(fixed)).findLast((one) => one.leaks);
-    const exact = fixed && !last.version.skipsTo(fixed.version);
+    const exact = fixed && last.version.isFollowedBy(fixed.version);
     const near = [...new Set(leaking.flatMap((answer) => answer.near))];
     return { status, near, fixed: fixed?.version, exact };
   }

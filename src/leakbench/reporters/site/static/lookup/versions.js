@@ -48,20 +48,12 @@ class Version {
     return [`${series}.${minor}.${patch + 1}`, `${series}.${minor + 1}.0`].map(Version.parse);
   }
 
+  /** Whether `other` is the next release by its number. */
   isFollowedBy(other) {
-    return this.successors.some((next) => !next.compare(other));
-  }
-
-  /** Whether the numbering jumps, as from 1.1.1 to 1.4.0. */
-  skipsTo(other) {
     const [major, minor = 0, patch = 0] = this.release;
-    const next = [
-      [major, minor, patch],
-      [major, minor, patch + 1],
-      [major, minor + 1, 0],
-      [major + 1, 0, 0],
-    ];
-    return !next.some((numbers) => other.startsWith(other.epoch, numbers));
+    const later = [...this.successors.map((one) => one.release), [major + 1, 0, 0]];
+    const near = [[major, minor, patch], ...(other.post === undefined ? later : [])];
+    return near.some((numbers) => other.startsWith(this.epoch, numbers));
   }
 
   toString() {

@@ -1,7 +1,6 @@
 """The packages beside a case's own whose versions its pins were made to tell apart."""
 
 import contextlib
-import re
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,18 +8,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import Case, Pin, conda_names
+from leakbench.catalog.families import PYTHON, family
 from leakbench.catalog.lock import Lock
-
-PYTHON = "python"
-
-# One library under the names of its builds: tensorflow-cpu, tensorflow-macos.
-_BUILD = re.compile(r"-(cpu|gpu|cpu-aws|aarch64|intel|macos|rocm|headless|skinny|binary)$")
-_SAME_CODE = {"opencv-contrib-python": "opencv-python", "pytorch-lightning": "lightning"}
-
-
-def family(name: str) -> str:
-    plain = _BUILD.sub("", name)
-    return _SAME_CODE.get(plain, plain)
 
 
 def asked_for(lock: Lock) -> dict[str, str]:
@@ -30,8 +19,8 @@ def asked_for(lock: Lock) -> dict[str, str]:
         with contextlib.suppress(KeyError, ValueError):
             name = canonicalize_name(Requirement(text).name)
             found[family(name)] = locked[name]
-    if PYTHON in locked:
-        found[PYTHON] = ".".join(locked[PYTHON].split(".")[:2])
+    if lock.python_series:
+        found[PYTHON] = lock.python_series
     return found
 
 
@@ -48,7 +37,7 @@ def swapped(before: Pin, after: Pin) -> dict[str, str]:
     return {name: new for name, new in asked_for(after.lock).items() if old.get(name) != new}
 
 
-def companions(pin: Pin) -> dict[str, str]:
+def varied_versions(pin: Pin) -> dict[str, str]:
     """This pin's version of each package that its case varies under one release."""
     if not (varied := _varied(pin.case)):
         return {}
@@ -67,5 +56,5 @@ def requirements(pin: Pin) -> list[str]:
     python_package = package != PYTHON and not (pin.lock.julia or pin.lock.maven)
     if not (wheel or (python_package and conda_names.provider(pin.lock.request.conda, package))):
         return []
-    versions = {package: pin.lock.version, **companions(pin)}
+    versions = {package: pin.lock.version, **varied_versions(pin)}
     return [f"{name}=={version}" for name, version in versions.items() if name != PYTHON]

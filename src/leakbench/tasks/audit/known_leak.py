@@ -8,7 +8,7 @@ from leakbench.catalog.case import RETAINED
 from leakbench.results.account import Account
 from leakbench.results.culprits import Culprit
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.evidence import Point, gather
+from leakbench.tasks.audit.evidence import VersionRun, gather
 
 
 class Workaround(Struct, frozen=True, omit_defaults=True):
@@ -18,7 +18,7 @@ class Workaround(Struct, frozen=True, omit_defaults=True):
     limits: str = ""
 
 
-class Release(Struct, frozen=True):
+class MeasuredRelease(Struct, frozen=True):
     version: Version
     leaks: bool | None
     machine: str | None
@@ -26,12 +26,12 @@ class Release(Struct, frozen=True):
     why_open: str  # where that is not known
 
 
-class Dossier(Struct, frozen=True, kw_only=True):
+class KnownLeak(Struct, frozen=True, kw_only=True):
     case: str
     title: str
     trigger: str
     report: str | None
-    releases: list[Release]
+    releases: list[MeasuredRelease]
     conditions: list[Condition]
     doubts: list[Condition]
     workarounds: list[Workaround]
@@ -39,15 +39,17 @@ class Dossier(Struct, frozen=True, kw_only=True):
     caveats: list[str]
 
 
-def dossier_of(account: Account) -> Dossier:
+def known_leak_of(account: Account) -> KnownLeak:
     evidence, spec = gather(account), account.case.spec
-    return Dossier(
+    return KnownLeak(
         case=account.case.name,
         title=spec.title,
         trigger=spec.trigger,
         report=spec.report or None,
         releases=[
-            Release(point.version, point.leaks, point.cell.machine, _rate(point), _why_open(point))
+            MeasuredRelease(
+                point.version, point.leaks, point.cell.machine, _rate(point), _why_open(point)
+            )
             for point in evidence.points
         ],
         conditions=evidence.conditions,
@@ -61,7 +63,7 @@ def dossier_of(account: Account) -> Dossier:
     )
 
 
-def _rate(point: Point) -> str:
+def _rate(point: VersionRun) -> str:
     """Threads or descriptors where those are what grows; otherwise bytes, which all can weigh."""
     if not point.leaks or not point.cell.result:
         return ""
@@ -70,7 +72,7 @@ def _rate(point: Point) -> str:
     return wording.metric_text(case, name, row.metrics[name] or 0)
 
 
-def _why_open(point: Point) -> str:
+def _why_open(point: VersionRun) -> str:
     if point.leaks is not None:
         return ""
     reason = wording.why_unanswered(point.cell) or wording.dispute(point.cell)
