@@ -34,10 +34,8 @@ def gathered(name: str, make: Callable[..., object], *options: Decorator) -> Dec
             own = {key: values.pop(key) for key in inspect.signature(make).parameters}
             return command(**values, **{name: make(**own)})
 
-        decorated: Callable[..., Any] = with_one
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
+        inner: Callable[..., Any] = with_one
+        return functools.reduce(lambda so_far, option: option(so_far), reversed(options), inner)
 
     return decorate
 

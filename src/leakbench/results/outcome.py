@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from leakbench.errors import EXIT_FOUND, EXIT_NO_ANSWER
 from leakbench.trace import BoundedCache, Doubt, Package, Run, Status, Stepping
-from leakbench.verdict.doubts import doubts_of
+from leakbench.verdict.doubts import doubts_of, is_of_another_version
 from leakbench.verdict.finding import Channel, Finding, Resource, find, resident_only
 from leakbench.verdict.series import Verdict
 
@@ -50,8 +50,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     @property
     def of_another_version(self) -> bool:
-        """Then not even its growth says anything of the version that was asked for."""
-        return any(doubt.kind == "origin" for doubt in self.doubts)
+        return is_of_another_version(self.doubts)
 
     @property
     def exit_code(self) -> int:

@@ -21,9 +21,9 @@ def doubts_of(run: Run) -> list[Doubt]:
     return [*run.doubts, *unseen[-1:], *_of_own_passes(run)]
 
 
-def is_of_another_version(run: Run) -> bool:
+def is_of_another_version(doubts: Sequence[Doubt]) -> bool:
     """Then not even its growth says anything of the version that was asked for."""
-    return any(doubt.kind == "origin" for doubt in run.doubts)
+    return any(doubt.kind == "origin" for doubt in doubts)
 
 
 def _of_own_passes(run: Run) -> list[Doubt]:

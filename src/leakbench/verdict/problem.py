@@ -26,7 +26,7 @@ def read_metric(
 
     `found` saves finding it.
     """
-    if run.status != "ok" or not run.samples or is_of_another_version(run):
+    if run.status != "ok" or not run.samples or is_of_another_version(run.doubts):
         return None
     first, last = run.samples[0], run.samples[-1]
     counter, partial = metric.counter or name, bool(doubts_of(run))

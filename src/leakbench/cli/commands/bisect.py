@@ -54,20 +54,22 @@ def command(
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.bisect import print_bisection
     from leakbench.tasks.bisect import start
+    from leakbench.tasks.versions.service import Versions
 
     if bool(package) == bool(repo):
         raise click.UsageError("give either --package NAME or --repo PATH_OR_URL.")
     if options.names_a_file(workload):
         if record:
             raise click.UsageError("--record needs a case; `leakbench new` makes one of a file.")
-        own, limits = given.workload(Path(workload)), Limits(given.budget, given.max_memory)
-        target = start.of_file(own, given.interpreter(), limits, build)
+        target = start.of_file(given.workload(Path(workload)), given.interpreter(), build)
+        limits = Limits(given.budget, given.max_memory)
     else:
         given.require_fit_for_a_case()
+        target = start.of_case(workload, build)
         limits = Limits(_typed("budget", given.budget), int(_typed("max_memory", given.max_memory)))
-        target = start.of_case(workload, limits, build)
+    versions = Versions(limits, fresh=fresh)
     with console.Activity().shown() as progress:
-        bisection = start.bisect_range(target, between, package, repo, fresh, record, progress)
+        bisection = start.bisect_range(target, between, package, repo, versions, record, progress)
     if form == "json":
         console.print_json(bisections.as_json(bisection))
     elif form == "markdown":

@@ -16,7 +16,6 @@ from leakbench.environments.python_releases import is_interpreter
 from leakbench.environments.releases import Release
 from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError
-from leakbench.measuring.workload import Limits
 from leakbench.progress import Progress
 from leakbench.results.asv_export import check_exportable
 from leakbench.results.store import Store
@@ -29,10 +28,8 @@ from leakbench.tasks.versions.service import Versions
 
 
 class CaseTarget(Target):
-    def __init__(
-        self, label: str, span: Span, versions: Versions, limits: Limits, build: Build
-    ) -> None:
-        """The pins of `label` may lend their dependencies. A cap of 0 leaves the case's own."""
+    def __init__(self, label: str, build: Build, span: Span, versions: Versions) -> None:
+        """The pins of `label` may lend their dependencies. A limit of 0 leaves the case's own."""
         catalog = Catalog()
         self._pins = catalog.select([label])
         self._case, self._span, self._versions = self._pins[0].case, span, versions
@@ -48,14 +45,9 @@ class CaseTarget(Target):
         if isinstance(span, Commits) or not is_interpreter(own):
             require_buildable(self._pins[-1])
         self._stored_under = [self._case, *by_commit]
-        reported, budget, max_memory = (
-            self._case.variants[REPORTED],
-            limits.budget,
-            limits.max_memory,
-        )
-        self._variant = replace(
-            reported, budget=budget or reported.budget, max_memory=max_memory or reported.max_memory
-        )
+        reported, limits = self._case.variants[REPORTED], versions.limits
+        cap = limits.max_memory or reported.max_memory
+        self._variant = replace(reported, budget=limits.budget or reported.budget, max_memory=cap)
         self._build = build
         if isinstance(span, Commits):
             # One pin for all, so that only the commit differs.
@@ -117,7 +109,7 @@ class CaseTarget(Target):
         like = _nearest(self._pins, name, Version(release.version))
         if same_version(like.lock.versions().get(name, ""), release.version):
             return like
-        lock = self._versions.lock(release, like.lock, progress, build=self._build)
+        lock = self._versions.lock(release, progress, like=like.lock, build=self._build)
         return Pin(self._case, release.version, lock)
 
 

@@ -3,6 +3,7 @@
 import datetime
 import sys
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
@@ -16,31 +17,24 @@ from leakbench.environments.resolver_requests import exact_pin, python_of_the_da
 from leakbench.environments.source_tree import is_compiled
 from leakbench.environments.wheel_build import Built
 from leakbench.errors import LeakbenchError
-from leakbench.measuring.origins import site_folders
-from leakbench.measuring.workload import Limits, Workload
+from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.tasks.bisect.bisection import Target
 from leakbench.tasks.bisect.span import Commits, Releases, Span
 from leakbench.tasks.versions.attempt import Attempt
 from leakbench.tasks.versions.isolation import package_versions
-from leakbench.tasks.versions.service import FileCheck, Versions
+from leakbench.tasks.versions.service import Versions
 
 
 class FileTarget(Target):
     def __init__(
-        self,
-        workload: Workload,
-        interpreter: Interpreter,
-        span: Span,
-        versions: Versions,
-        limits: Limits,
-        build: Build,
+        self, workload: Workload, asked: Interpreter, build: Build, span: Span, versions: Versions
     ) -> None:
         self._workload, self._span, self._versions = workload, span, versions
-        self._python, self._requirements = interpreter.python, interpreter.requirements
-        self._as_of, self._limits, self._build = interpreter.as_of, limits, build
+        self._python, self._requirements = asked.python, asked.requirements
+        self._as_of, self._build = asked.as_of, build
         # An interpreter of the user's own keeps its packages; only the one under test is swapped.
-        self._own = interpreter.is_own
+        self._own = asked.is_own
         self.package = span.releases[span.old].package if isinstance(span, Releases) else ""
         if is_interpreter(self.package) and self._python:
             raise LeakbenchError("the package under test is Python itself; leave --python out.")
@@ -55,7 +49,7 @@ class FileTarget(Target):
     def attempt(self, version: str, progress: Progress) -> Attempt:
         if isinstance(self._span, Releases) and not self._own:
             lock = self._lock(self._span, version, progress)
-            attempt = self._versions.file_at(self._check, lock, progress)
+            attempt = self._versions.file_at(self._workload, self.package, lock, progress)
         else:
             attempt = self._attempt_layered(version, progress)
         self._workload = self._workload.stepped_as(attempt.run)  # the same loop at every version
@@ -68,19 +62,13 @@ class FileTarget(Target):
         ):
             return built.tools.versions()
 
-    @property
-    def _check(self) -> FileCheck:
-        return FileCheck(self._workload, self.package, self._limits)
-
     def _built(
         self, version: str, python: Path, progress: Progress
     ) -> AbstractContextManager[Built]:
         span, cache = self._span, self._versions.cache
         assert isinstance(span, Commits)
-        pins = filter(
-            None, (exact_pin(one) for one in self._requirements if not one.endswith(".whl"))
-        )
-        beside = (package_versions(python) if self._own else {}) | dict(pins)
+        pins = (exact_pin(one) for one in self._requirements if not one.endswith(".whl"))
+        beside = (package_versions(python) if self._own else {}) | dict(filter(None, pins))
         commit = span.commit(version)
         return source.built(
             span.repository, commit, self._build, python, cache, progress, beside=beside
@@ -89,10 +77,9 @@ class FileTarget(Target):
     def _lock(self, span: Releases, version: str, progress: Progress) -> Lock:
         """Like OLD wherever that fits, so that little else differs."""
         like = None if version == span.old else self._lock(span, span.old, progress)
+        wanted = {"python": self._python, "requirements": self._requirements, "as_of": self._as_of}
         release = span.releases[version]
-        return self._versions.lock(
-            release, like, progress, self._python, self._requirements, self._build, self._as_of
-        )
+        return self._versions.lock(release, progress, like=like, build=self._build, **wanted)
 
     def _attempt_layered(self, version: str, progress: Progress) -> Attempt:
         """It is built first, as only then is it known what its names mean today."""
@@ -118,5 +105,5 @@ class FileTarget(Target):
             day = None if self._own else self._dated or today
             layered = Interpreter(self._python, added, self._as_of, day)
             ready = stack.enter_context(layered.prepared(cache, progress))
-            beneath = site_folders(base.parent.parent)
-            return self._versions.file_on(self._check, version, ready, alone, beneath, progress)
+            workload = replace(self._workload, installed_in=alone)
+            return self._versions.file_on(workload, self.package, version, ready, base, progress)

@@ -11,7 +11,7 @@ from leakbench.environments.git import open_repository
 from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import LeakbenchError
 from leakbench.measuring.containing import require_containment
-from leakbench.measuring.workload import Limits, Workload
+from leakbench.measuring.workload import Workload
 from leakbench.progress import Progress
 from leakbench.tasks.bisect import build_tools, released
 from leakbench.tasks.bisect.bisection import Bisection, Target, bisect
@@ -24,17 +24,14 @@ from leakbench.text import counted
 MakeTarget = Callable[[Span, Versions], Target]
 
 
-def of_file(
-    workload: Workload, interpreter: Interpreter, limits: Limits, build: Build
-) -> MakeTarget:
+def of_file(workload: Workload, interpreter: Interpreter, build: Build) -> MakeTarget:
     require_containment(workload, Cache())
-    return partial(FileTarget, workload, interpreter, limits=limits, build=build)
+    return partial(FileTarget, workload, interpreter, build)
 
 
-def of_case(label: str, limits: Limits, build: Build) -> MakeTarget:
-    """A limit of 0 leaves the case's own."""
+def of_case(label: str, build: Build) -> MakeTarget:
     Catalog().select([label])  # a misspelt name is refused before anything is fetched
-    return partial(CaseTarget, label, limits=limits, build=build)
+    return partial(CaseTarget, label, build)
 
 
 def bisect_range(
@@ -42,13 +39,12 @@ def bisect_range(
     between: str,
     package: str | None,
     repo: str | None,
-    fresh: bool,
+    versions: Versions,
     record: bool,
     progress: Progress,
 ) -> Bisection:
     """Over the commits of `repo`, or else the releases of `package`."""
     old, new = split_range(between)
-    versions = Versions(fresh=fresh)
     with versions.cache.in_use():
         with progress.task(between) as own:
             span: Span = (

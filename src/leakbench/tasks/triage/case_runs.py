@@ -10,7 +10,7 @@ from leakbench.environments.resolver_requests import same_version
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import Progress
 from leakbench.tasks.triage.request import Request, TriedRelease
-from leakbench.tasks.versions.attempt import unbuildable
+from leakbench.tasks.versions.attempt import Attempt, unbuildable
 from leakbench.tasks.versions.service import Versions
 
 
@@ -20,22 +20,29 @@ class CaseRuns:
     ) -> None:
         self._reported, self._request = reported, request
         self._versions, self._progress = versions, progress
-        self._said: set[tuple[Release, str]] = set()
+        self._said: set[tuple[str, str]] = set()
 
-    def measure(self, case: Case, release: Release, *, newest: bool = False) -> TriedRelease:
-        with self._progress.task(f"{release.package} {release.version}") as own:
-            tried: list[TriedRelease] = []
-            for lock in self._locks(case, release, newest, own):
-                if any(one.lock == lock for one in tried):
-                    continue
-                tried.append(self._run(case, release, lock, own))
+    def measure(
+        self, case: Case, release: Release, like: Lock | None = None, *, newest: bool = False
+    ) -> TriedRelease:
+        """With the packages of `like`; else with the first set of packages on which it runs."""
+        label = f"{release.package} {release.version}" + (f", like {like.version}" if like else "")
+        with self._progress.task(label) as own:
+            tried: list[Attempt] = []
+            locks = self._locks(case, release, newest, own)
+            for lock in [self._lock(release, like, like.python_series, own)] if like else locks:
+                if isinstance(lock, BuildError):
+                    tried.append(unbuildable(lock))
+                elif all(one.lock != lock for one in tried):
+                    pin = Pin(case, release.version, lock)
+                    tried.append(self._versions.case_at(pin, case.variants[REPORTED], own))
                 if tried[-1].run.status not in ("crashed", "unbuildable"):
                     break
             found = next((one for one in reversed(tried) if one.lock), tried[0])
-            if (release, found.text) not in self._said:
+            if (label, found.text) not in self._said:
                 own.say(found.text.partition("\n")[0])
-            self._said.add((release, found.text))
-        return found
+            self._said.add((label, found.text))
+        return TriedRelease(**vars(found), release=release)
 
     def _locks(
         self, case: Case, release: Release, newest: bool, progress: Progress
@@ -55,34 +62,16 @@ class CaseRuns:
         for like, wanted in ways[:1] if release.source_only else ways:  # a build is slow
             yield self._lock(release, like, wanted, progress)
 
-    def measure_like(self, case: Case, release: Release, like: Lock) -> TriedRelease:
-        with self._progress.task(
-            f"{release.package} {release.version}, like {like.version}"
-        ) as own:
-            found = self._run(
-                case, release, self._lock(release, like, like.python_series, own), own
-            )
-            own.say(found.text.partition("\n")[0])
-        return found
-
     def _lock(
         self, release: Release, like: Lock | None, python: str | None, progress: Progress
     ) -> Lock | BuildError:
         request = self._request
-        added = [] if like else request.requirements
+        wanted = {"requirements": [] if like else request.requirements, "without": request.without}
         try:
             return self._versions.lock(
-                release, like, progress, python, added, request.build, without=request.without
+                release, progress, like=like, python=python, build=request.build, **wanted
             )
         except Unanswered:  # the next way would measure other dependencies
             raise
         except BuildError as error:
             return error
-
-    def _run(
-        self, case: Case, release: Release, lock: Lock | BuildError, progress: Progress
-    ) -> TriedRelease:
-        if isinstance(lock, BuildError):
-            return TriedRelease(**vars(unbuildable(lock)), release=release)
-        pin, variant = Pin(case, release.version, lock), case.variants[REPORTED]
-        return TriedRelease(**vars(self._versions.case_at(pin, variant, progress)), release=release)

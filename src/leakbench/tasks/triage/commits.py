@@ -7,6 +7,7 @@ from leakbench.progress import Progress
 from leakbench.tasks.bisect import start
 from leakbench.tasks.bisect.bisection import Bisection
 from leakbench.tasks.triage.request import Request
+from leakbench.tasks.versions.service import Versions
 
 
 def bisect_between(
@@ -18,5 +19,6 @@ def bisect_between(
     )
     # A release is often cut on a branch of its own.
     span = f"{repository.merge_base(first, last)}..{last}"
-    target = start.of_case(after.label, Limits(0, 0), request.build)
-    return start.bisect_range(target, span, None, repository.source, False, True, progress)
+    target = start.of_case(after.label, request.build)
+    versions = Versions(Limits(0, 0))  # the case's own
+    return start.bisect_range(target, span, None, repository.source, versions, True, progress)

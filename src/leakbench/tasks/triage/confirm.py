@@ -36,12 +36,15 @@ def confirm(
 def _look_at(
     release: Release, request: Request, versions: Versions, progress: Progress
 ) -> TriedRelease:
-    wanted = request.python, request.requirements, request.build, request.as_of, request.without
+    wanted = {"python": request.python, "as_of": request.as_of, "without": request.without}
     try:
-        lock = versions.lock(release, None, progress, *wanted)
+        lock = versions.lock(
+            release, progress, requirements=request.requirements, build=request.build, **wanted
+        )
+        found = versions.file_at(request.workload, request.package, lock, progress)
     except BuildError as error:
-        return TriedRelease(**vars(unbuildable(error)), release=release)
-    return TriedRelease(**vars(versions.file_at(request.check, lock, progress)), release=release)
+        found = unbuildable(error)
+    return TriedRelease(**vars(found), release=release)
 
 
 def _needed(look: TriedRelease, request: Request) -> str | None:

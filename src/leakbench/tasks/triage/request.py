@@ -12,7 +12,6 @@ from leakbench.results.explanations import Explanation
 from leakbench.tasks.bisect.bisection import Bisection
 from leakbench.tasks.case_workload import CaseWorkload
 from leakbench.tasks.versions.attempt import Attempt
-from leakbench.tasks.versions.service import FileCheck
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +28,6 @@ class Request:
     as_of: datetime.date | None
     build: Build
     limits: Limits
-
-    @property
-    def check(self) -> FileCheck:
-        return FileCheck(self.workload, self.package, self.limits)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,7 +47,7 @@ def triage(request: Request, progress: Progress) -> Triage:
     host.require_supported()
     require_containment(request.workload, Cache())
     begun = _begun_earlier(request, case_workload(request.workload, request.package))
-    versions, store = Versions(), Store.at()
+    versions, store = Versions(request.limits), Store.at()
     check_exportable(store, machine_name(), begun.pins if begun else [])
     with versions.cache.in_use():
         repository = request.repo and open_repository(request.repo, versions.cache, progress)
@@ -165,7 +165,7 @@ def _search(
 
     search.explore(len(usable), usable.index(reported.release), leaks, unlike)
     in_order = [measured[index] for index in sorted(measured)]
-    return changes.cross_checked(in_order, partial(runs.measure_like, case))
+    return changes.cross_checked(in_order, partial(runs.measure, case))
 
 
 def _in_order(releases: list[Release], reported: Release) -> list[Release]:
@@ -189,7 +189,7 @@ def _steps_to_fill_a_cache(
         return None
     with progress.task(f"{newest.release.package} {newest.release.version}") as own:
         own.say("following it further")
-        outcome = versions.file_at(request.check, newest.lock, own).outcome
+        outcome = versions.file_at(request.workload, request.package, newest.lock, own).outcome
     if outcome.grows:
         return None
     if outcome.grows is False and not outcome.caches and outcome.steps > newest.run.steps:

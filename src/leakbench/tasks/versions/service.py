@@ -1,22 +1,23 @@
 """Locks a release, and runs a case or a user's file at it, unless the journal has that already."""
 
-import datetime
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from leakbench.catalog import Case, Pin, Variant
-from leakbench.catalog.lock import Build, Lock
+from leakbench.catalog.lock import Lock
 from leakbench.environments.build import environment
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import origins
 from leakbench.environments.interpreter import Prepared
 from leakbench.environments.releases import Release, lock_release
 from leakbench.errors import BuildError
+from leakbench.measuring.origins import site_folders
 from leakbench.measuring.runtimes.python import Python
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import Progress
@@ -29,64 +30,24 @@ from leakbench.tasks.versions import attempt
 from leakbench.tasks.versions.attempt import Attempt
 from leakbench.tasks.versions.isolation import isolated, package_versions, requiring_its_import
 from leakbench.tasks.versions.journal import Journal
-from leakbench.trace import Machine, Run, Trace
-
-
-@dataclass(frozen=True)
-class FileCheck:
-    """A user's file, to be run as `check` would run it, and the package under test."""
-
-    workload: Workload
-    package: str
-    limits: Limits
-
-    @property
-    def key(self) -> list[object]:
-        script = self.workload.script
-        stepping = script and [script.args, script.line, script.outer, script.contained]
-        where = [str(self.workload.file.absolute()), os.getcwd()]
-        return [where, stepping, self.package, self.limits, Python.probe_version]
+from leakbench.trace import Run, Trace
 
 
 class Versions:
-    def __init__(self, *, fresh: bool = False) -> None:
+    def __init__(self, limits: Limits, *, fresh: bool = False) -> None:
         """With `fresh`, no earlier run is used again."""
-        self.cache = Cache()
+        self.limits, self.cache = limits, Cache()
+        self.machine = describe_machine(machine_name())
         self._journal = Journal(self.cache, fresh)
 
-    @cached_property
-    def machine(self) -> Machine:
-        return describe_machine(machine_name())
-
-    def lock(
-        self,
-        release: Release,
-        like: Lock | None,
-        progress: Progress,
-        python: str | None = None,
-        requirements: Sequence[str] = (),
-        build: Build | None = None,
-        as_of: datetime.date | None = None,
-        without: Sequence[str] = (),
-    ) -> Lock:
-        """Raises BuildError."""
+    def lock(self, release: Release, progress: Progress, **wanted: Any) -> Lock:
+        """`wanted` are the options of `lock_release`. Raises BuildError."""
 
         def resolve() -> Lock:
             progress.say("resolving")
-            return lock_release(
-                release,
-                self.cache,
-                requirements=requirements,
-                without=without,
-                python=python,
-                like=like,
-                build=build,
-                as_of=as_of,
-                progress=progress,
-            )
+            return lock_release(release, self.cache, progress=progress, **wanted)
 
-        key = [release.package, release.version, like, python, requirements, build or Build()]
-        return self._journal.lock([key, as_of, origins(), *without], resolve)
+        return self._journal.lock([release.package, release.version, wanted, origins()], resolve)
 
     def case_at(
         self, pin: Pin, variant: Variant, progress: Progress, stored_under: Sequence[Case] = ()
@@ -110,45 +71,48 @@ class Versions:
                 return good.trace
         return None
 
-    def file_at(self, check: FileCheck, lock: Lock, progress: Progress) -> Attempt:
+    def file_at(self, workload: Workload, package: str, lock: Lock, progress: Progress) -> Attempt:
+        """As `check` would run it, with `package` under test."""
+
         def measure() -> Run:
             with environment(lock, self.cache, progress) as prefix:
                 ready = Prepared(prefix / "bin/python", lock.substitutions)
-                return self._check(check, ready, None, progress)
+                return self._check(workload, package, ready, progress)
 
         try:
-            run, reused = self._journal.run([check.key, lock.digest()], measure, check.workload)
+            found = self._kept(workload, [package, lock.digest()], measure)
         except BuildError as error:
-            return replace(attempt.unbuildable(error), lock=lock)
-        return replace(attempt.of_file(run), lock=lock, versions=lock.versions(), reused=reused)
+            found = attempt.unbuildable(error)
+        return replace(found, lock=lock, versions=lock.versions())
 
     def file_on(
         self,
-        check: FileCheck,
+        workload: Workload,
+        package: str,
         version: str,
         ready: Prepared,
-        alone: Path | None,
-        beneath: Sequence[Path],
+        base: Path,
         progress: Progress,
     ) -> Attempt:
-        """On a layer over the packages in `beneath`. Raises BuildError.
-
-        `alone` is the folder with the package under test, if the layer lacks it.
-        """
+        """The same, on a layer over the interpreter `base`. Raises BuildError."""
         # A layer's folder is named by all in it. Installing into the user's touches theirs.
-        run, reused = self._journal.run(
-            [check.key, version, str(ready.python), str(alone)],
-            lambda: self._check(check, ready, alone, progress),
-            check.workload,
-            beneath,
-        )
-        return replace(attempt.of_file(run), versions=package_versions(ready.python), reused=reused)
+        key = [package, version, str(ready.python), str(workload.installed_in)]
+        measure = partial(self._check, workload, package, ready, progress)
+        found = self._kept(workload, key, measure, site_folders(base.parent.parent))
+        return replace(found, versions=package_versions(ready.python))
 
-    def _check(
-        self, check: FileCheck, ready: Prepared, alone: Path | None, progress: Progress
-    ) -> Run:
-        python, limits = ready.python, check.limits
-        with isolated(python, check.workload, check.package, alone) as own:
+    def _kept(
+        self, workload: Workload, key: object, measure: Callable[[], Run], more: Sequence[Path] = ()
+    ) -> Attempt:
+        script, where = workload.script, [str(workload.file.absolute()), os.getcwd()]
+        stepping = script and [script.args, script.line, script.outer, script.contained]
+        key = [key, where, stepping, self.limits, Python.probe_version]
+        run, reused = self._journal.run(key, measure, workload, more)
+        return replace(attempt.of_file(run), reused=reused)
+
+    def _check(self, workload: Workload, package: str, ready: Prepared, progress: Progress) -> Run:
+        python, limits = ready.python, self.limits
+        with isolated(python, workload, package, workload.installed_in) as own:
             run = check_run(python, own, limits.budget, limits.max_memory, self.cache, progress)
         run = requiring_its_import(run)
         return msgspec.structs.replace(run, substitutions=list(ready.substitutions))
