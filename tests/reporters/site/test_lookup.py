@@ -272,6 +272,7 @@ def test_a_case_of_thirty_pins_takes_a_500th_of_a_megabyte(tmp_path):
     site = tmp_path / "html"
     publish(Catalog([tmp_path / "cases"]), Store.at(tmp_path / "results"), site)
     front = (site / "index.html").read_text()
+    front = re.sub(r'<script id="lookup-families".*?</script>', "", front)  # once for all cases
     own = re.findall(r'(?s)<div class="group">.*</article>|application/json">.*?</script>', front)
     assert len(own) == 3
     most_changes = 60 * len(re.search(r"(?s)<li data-case.*?</li>", front)[0]) * 2
