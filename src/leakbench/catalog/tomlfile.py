@@ -1,6 +1,5 @@
 """Read a TOML file into a typed structure, or say which key is wrong and what to do."""
 
-import codecs
 import difflib
 import re
 import tomllib
@@ -12,16 +11,17 @@ from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
-import rtoml
 
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import check_nesting, read_limited
+from leakbench.inputs import decode, parse_toml, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
 # Reads some keys by a quicker way: gives the text that is left to parse, and those keys.
 Shortcut = Callable[[str], tuple[str, dict[str, Any]]]
 
 MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
+
+_parse = lru_cache(maxsize=4096)(parse_toml)  # the index reads a case again before it judges it
 
 _TYPE_WORDS = {
     "`str`": "text in quotes",
@@ -35,11 +35,8 @@ _TYPE_WORDS = {
 
 
 def read_text(path: Path) -> str:
-    """The text of a file however an editor saved it: with a BOM, as UTF-16, with CRLF."""
     try:
-        data = read_limited(path, MAX_BYTES)
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
+        return decode(read_limited(path, MAX_BYTES))
     except OSError as error:
         raise LeakbenchError(f"{path}: cannot be read: {error.strerror}.") from error
     except UnicodeError as error:
@@ -75,16 +72,6 @@ def load(path: Path, schema: type[T], version: int, take: Shortcut | None = None
     except msgspec.ValidationError as error:
         _diagnose(path, table, schema, "")
         raise LeakbenchError(f"{path}: {error}") from error
-
-
-@lru_cache(maxsize=4096)  # the index reads a case again before it judges it
-def _parse(text: str) -> dict[str, Any]:
-    """rtoml is ten times as fast, and tomllib says better what is wrong."""
-    try:
-        return rtoml.loads(text)
-    except rtoml.TomlParsingError:
-        check_nesting(text)
-        return tomllib.loads(text)
 
 
 def _diagnose(path: Path, value: Any, schema: Any, key: str) -> None:
