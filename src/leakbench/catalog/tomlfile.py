@@ -4,6 +4,8 @@ import difflib
 import re
 import tomllib
 import typing
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar
@@ -14,8 +16,12 @@ from leakbench.errors import LeakbenchError
 from leakbench.inputs import decode, parse_toml, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
+# Reads some keys by a quicker way: gives the text that is left to parse, and those keys.
+Shortcut = Callable[[str], tuple[str, dict[str, Any]]]
 
 MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
+
+_parse = lru_cache(maxsize=4096)(parse_toml)  # the index reads a case again before it judges it
 
 _TYPE_WORDS = {
     "`str`": "text in quotes",
@@ -43,10 +49,11 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
     return LeakbenchError(f"{path}: key '{key}' {problem}; {remedy}.")
 
 
-def load(path: Path, schema: type[T], version: int) -> T:
+def load(path: Path, schema: type[T], version: int, take: Shortcut | None = None) -> T:
     text = read_text(path)
     try:
-        table = parse_toml(text)
+        rest, taken = take(text) if take else (text, {})
+        table = _parse(rest) | taken
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
