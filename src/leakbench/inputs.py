@@ -3,10 +3,11 @@
 import io
 import json
 import re
-import tomllib
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from leakbench.units import format_bytes
 
@@ -57,7 +58,7 @@ def check_nesting(text: str) -> None:
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises ValueError."""
     check_nesting(text)
-    return tomllib.loads(text)
+    return tomli.loads(text)
 
 
 def read_json(path: Path, most: int) -> str:

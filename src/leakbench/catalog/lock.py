@@ -12,7 +12,6 @@ from packaging.utils import canonicalize_name
 
 from leakbench.catalog import conda_names, tomlfile
 from leakbench.catalog.families import PYTHON
-from leakbench.catalog.lock_rows import take_rows
 from leakbench.catalog.schema import Name, Table
 from leakbench.files import write_atomic
 from leakbench.masking import mask, throughout
@@ -204,7 +203,7 @@ def digest(value: object) -> str:
 
 
 def read_lock(path: Path) -> Lock:
-    return tomlfile.load(path, Lock, FORMAT, take_rows)
+    return tomlfile.load(path, Lock, FORMAT)
 
 
 def write_lock(path: Path, lock: Lock) -> None:

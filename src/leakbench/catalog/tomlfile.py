@@ -2,22 +2,19 @@
 
 import difflib
 import re
-import tomllib
 import typing
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 
 from leakbench.errors import LeakbenchError
 from leakbench.inputs import decode, parse_toml, read_limited
 
 T = TypeVar("T", bound=msgspec.Struct)
-# Reads some keys by a quicker way: gives the text that is left to parse, and those keys.
-Shortcut = Callable[[str], tuple[str, dict[str, Any]]]
 
 MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
 
@@ -49,12 +46,11 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
     return LeakbenchError(f"{path}: key '{key}' {problem}; {remedy}.")
 
 
-def load(path: Path, schema: type[T], version: int, take: Shortcut | None = None) -> T:
+def load(path: Path, schema: type[T], version: int) -> T:
     text = read_text(path)
     try:
-        rest, taken = take(text) if take else (text, {})
-        table = _parse(rest) | taken
-    except tomllib.TOMLDecodeError as error:
+        table = _parse(text)
+    except tomli.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
         line = f": {lines[int(number[1]) - 1].strip()[:80]}" if number else ""

@@ -3,11 +3,12 @@
 import configparser
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import tomli
 
 from leakbench.inputs import decode
 
@@ -77,7 +78,7 @@ def _uv_files() -> Iterator[tuple[Index, bool]]:
     chosen = os.environ.get("UV_CONFIG_FILE")
     for path in [chosen] if chosen else [f"{_user_folder()}/uv/uv.toml", "/etc/uv/uv.toml"]:
         try:
-            table = tomllib.loads(_text(path))
+            table = tomli.loads(_text(path))
             for index in table.get("index", []):
                 default = bool(index.get("default"))
                 if default or not (index.get("explicit") or index.get("format") == "flat"):

@@ -3,12 +3,12 @@
 import datetime
 import re
 import tempfile
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import tomli
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -78,7 +78,7 @@ class Solver:
             arguments = ["--quiet", "--no-deps", "solved.txt", "-o", "pylock.toml"]
             arguments += _refresh_named(request)
             self._compile(request, undated, arguments, folder, [])
-            packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
+            packages = tomli.loads((folder / "pylock.toml").read_text()).get("packages", [])
             lines = (folder / "solved.txt").read_text().splitlines()
         return [_found(package, lines) for package in packages]
 

@@ -2,13 +2,13 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import tomli
 from packaging.utils import canonicalize_name
 
 from leakbench.errors import BuildError
@@ -99,8 +99,8 @@ class Project:
     @cached_property
     def _pyproject(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self._text("pyproject.toml"))
-        except tomllib.TOMLDecodeError as error:
+            return tomli.loads(self._text("pyproject.toml"))
+        except tomli.TOMLDecodeError as error:
             raise BuildError(f"its pyproject.toml is not valid TOML: {error}") from None
 
     def _text(self, name: str) -> str:

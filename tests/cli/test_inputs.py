@@ -4,7 +4,7 @@ import pytest
 
 from leakbench.catalog.tomlfile import read_text
 from leakbench.errors import LeakbenchError
-from leakbench.inputs import decode
+from leakbench.inputs import decode, parse_toml
 
 TEXT = "# café\nnumpy==2.4.0\n"
 
@@ -21,3 +21,7 @@ def test_latin_1_spoils_only_its_own_letters_or_is_refused_by_name(tmp_path):
     assert decode(file.read_bytes(), errors="replace") == TEXT.replace("é", "\ufffd")
     with pytest.raises(LeakbenchError, match=r"case\.toml: is not UTF-8 text"):
         read_text(file)
+
+
+def test_toml_is_read_as_pip_and_uv_read_it():
+    assert parse_toml('table = {\n  version = "1.1",\n}') == {"table": {"version": "1.1"}}
