@@ -184,3 +184,19 @@ def test_a_check_rests_on_the_counter(project, cards, stats, leak, visible, verd
     found = project.json("check", "w.py", "--budget=2", env=env, code=3 if doubt else 1)
     assert (found["verdict"], found["resource"]) == (verdict, None if doubt else "gpu")
     assert not doubt or doubt in str(found["doubts"])
+
+
+IN_A_CHILD = """
+import multiprocessing
+from in_each import step as work
+def setup(): return multiprocessing.get_context("spawn").Pool(1)
+def step(pool): pool.apply(work, [None])
+"""
+
+
+def test_a_child_s_counter_is_added_to_the_workload_s(project, cards):
+    (project.folder / "in_each.py").write_text(JAX.format(stats="stats", leak=4096))
+    (project.folder / "w.py").write_text(IN_A_CHILD)
+    env = {"PYTHONPATH": str(project.folder), "CUDA_VISIBLE_DEVICES": "GPU-aaaa"}
+    found = project.json("check", "w.py", "--budget=3", env=env, code=1)
+    assert (found["resource"], found["growth_per_step"]) == ("gpu", 4096)

@@ -66,6 +66,8 @@ def test_without_smaps_rollup_and_rss_lines_a_child_is_still_measured(monkeypatc
     assert after.children - before.children == pytest.approx(TOUCHED, rel=0.05)
     assert after.rss - before.rss == pytest.approx(TOUCHED, rel=0.05)
     assert after.unseen is None
+    [child] = after.of_children
+    assert (child.live, child.process != after.process) == (after.children, True)
 
 
 def test_without_smaps_too_there_is_no_clean_verdict_and_the_cap_still_sees(monkeypatch):

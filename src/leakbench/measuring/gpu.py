@@ -20,7 +20,7 @@ _RESERVING = re.compile(rb"/libtensorflow|/jaxlib/")
 _A_POOL = 50 * 10**6  # bytes; below this, it has reserved no card
 _UNCOUNTED = (
     "TensorFlow or JAX has reserved GPU memory, and its own count of what is in use could not be"
-    " read, as in an old release, a tf.Session or a child process; a workload can give that as"
+    " read, as in an old release, a tf.Session or a fork; a workload can give that as"
     " the counter gpu_bytes"
 )
 
