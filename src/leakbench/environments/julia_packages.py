@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from leakbench.catalog.lock import JuliaPackage, Lock, digest, inline
 from leakbench.environments.build import environment
@@ -22,8 +24,8 @@ _SCRIPT = Path(__file__).with_suffix(".jl")
 _ANSWER_SECONDS = 10
 # Compiling is most of a build, and DiffEqFlux's packages take over an hour on a busy machine.
 _SECONDS, _SECONDS_PER_PACKAGE = 3600, 120
-# Settings that say where packages come from. Any other could change what gets installed.
-_PASSED = ("JULIA_PKG_SERVER", "JULIA_SSL_")
+# Where packages come from, and how many compile at once. Others could change what gets installed.
+_PASSED = ("JULIA_PKG_SERVER", "JULIA_SSL_", "JULIA_NUM_PRECOMPILE_TASKS")
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,19 @@ def solve(
         answer = Path(name, "solved.toml").read_bytes()
     packages = msgspec.toml.decode(answer, type=dict[str, list[JuliaPackage]])["packages"]
     return sorted(packages, key=lambda package: package.name)
+
+
+def libcurl_needed(lock: Lock) -> str | None:
+    """A conda spec, if the lock's libcurl does not suit its Julia. conda-forge sets no limit.
+
+    Julia closes its connections 30 s after a download. From 8.10 libcurl calls back while it does,
+    and that aborts a Julia before 1.12 (Downloads.jl issue 260). The cure in 1.12 is for 8.11 on.
+    """
+    held = {package.name: package.version for package in lock.conda}
+    if "julia" not in held or "libcurl" not in held:
+        return None
+    limit = "<8.10" if Version(held["julia"]) < Version("1.12") else ">=8.11"
+    return None if held["libcurl"] in SpecifierSet(limit) else f"libcurl{limit}"
 
 
 def _bare(prefix: Path) -> dict[str, str]:

@@ -87,7 +87,15 @@ def lock_request(
     progress: Progress,
 ) -> Lock:
     """Moves as little as possible from `like`. Raises BuildError with the resolver's reason."""
-    lock = resolve(request, package, version, cache, like=like, progress=progress)
+    limited = request
+    if not request.maven:  # which libcurl works depends on the Julia that the request gets
+        bare = resolve(
+            replace(request, pypi=[]), package, version, cache, like=like, progress=progress
+        )
+        if spec := julia_packages.libcurl_needed(bare):
+            limited = replace(request, conda=[*request.conda, spec])
+    lock = resolve(limited, package, version, cache, like=like, progress=progress)
+    lock = replace(lock, request=request)  # or the next pin would inherit this Julia's limit
     if request.maven:
         with environment(lock, cache, progress) as prefix:
             lock = replace(lock, maven=maven.solve(request.maven, prefix, cache, progress))
