@@ -1,12 +1,17 @@
 """Small cases in other languages, on the locks of the real ones, and a Julia package server."""
 
-import functools
-import http.server
+import asyncio
+import selectors
+import socket
 import subprocess
 import threading
+import time
 from collections import defaultdict
 from contextlib import contextmanager
 from uuid import NAMESPACE_OID, uuid4, uuid5
+
+import hypercorn.asyncio
+import trustme
 
 from leakbench.catalog.lock import JuliaPackage, write_lock
 
@@ -42,6 +47,7 @@ class JuliaServer:
         self.folder = folder
         self._packages = []
         self.asked = []  # every path that was requested
+        self.protocols = set()
 
     def add(self, name, source="", version="1.0.0", needs=(), files=None):
         """A release of the module `name`. `needs` are packages, of this server or Julia's own."""
@@ -73,19 +79,17 @@ class JuliaServer:
             files[f"{name}/Deps.toml"] += f'["{item.version}"]\n{deps}'
         tree = self._publish(f"registry/{GENERAL}", files)
         (self.folder / "registries").write_text(f"/registry/{GENERAL}/{tree}\n")
-        asked = self.asked
+        with _serving(self._answer, self.folder) as port:
+            yield local_server(port) | {"JULIA_SSL_CA_ROOTS_PATH": str(self.folder / "ca.pem")}
 
-        class Handler(http.server.SimpleHTTPRequestHandler):
-            def log_message(self, *_):
-                asked.append(self.path)
-
-        handler = functools.partial(Handler, directory=self.folder)
-        with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            try:
-                yield local_server(server.server_port)
-            finally:
-                server.shutdown()
+    async def _answer(self, scope, _receive, send):
+        if scope["type"] == "http":
+            self.asked.append(scope["path"])
+            self.protocols.add(scope["http_version"])
+            file = self.folder / scope["path"].lstrip("/")
+            status, body = (200, file.read_bytes()) if file.is_file() else (404, b"")
+            await send({"type": "http.response.start", "status": status})
+            await send({"type": "http.response.body", "body": body})
 
     def _publish(self, route, files):
         work = self.folder / "work" / uuid4().hex
@@ -104,9 +108,47 @@ class JuliaServer:
         return tree
 
 
+class _Distant(selectors.DefaultSelector):
+    """Hears late, as over a network. libcurl closes in another way if no reply has come yet."""
+
+    def select(self, timeout=None):
+        if events := super().select(timeout):
+            time.sleep(0.02)
+        return events
+
+
+@contextmanager
+def _serving(app, folder):
+    """Over TLS and HTTP/2, as Julia's own server is. Yields the port."""
+    authority, config, done = trustme.CA(), hypercorn.Config(), threading.Event()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    config.certfile = config.keyfile = str(folder / "server.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(config.certfile)
+    config.keep_alive_timeout = 3600  # so that it is Julia that closes a connection
+    config.errorlog = None
+    listening = socket.create_server(("127.0.0.1", 0))
+    port = listening.getsockname()[1]
+    config.bind = [f"fd://{listening.detach()}"]
+    serve = hypercorn.asyncio.serve(
+        app, config, shutdown_trigger=lambda: asyncio.to_thread(done.wait)
+    )
+
+    def run():
+        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(_Distant())) as runner:
+            runner.run(serve)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield port
+    finally:
+        done.set()
+        thread.join()
+
+
 def local_server(port):
     return {
-        "JULIA_PKG_SERVER": f"http://127.0.0.1:{port}",
+        "JULIA_PKG_SERVER": f"https://127.0.0.1:{port}",
         "JULIA_PKG_OFFLINE": "",
         "no_proxy": "127.0.0.1",
     }

@@ -7,12 +7,13 @@ from uuid import uuid4
 
 import pytest
 from msgspec.structs import replace
+from packaging.version import Version
 from runtime_support import JuliaServer, local_server, measure, plant
 from support import ROOT
 
 from leakbench.catalog.lock import JuliaPackage, read_lock
 from leakbench.environments.cache import Cache
-from leakbench.environments.julia_packages import julia_environment
+from leakbench.environments.julia_packages import julia_environment, libcurl_needed
 from leakbench.progress import SILENT
 from leakbench.trace import read_trace
 
@@ -42,6 +43,14 @@ drop(megabytes) = foreach(_ -> DROPPED[] = zeros(UInt8, 1000), 1:megabytes * 100
 drop(900)
 setup() = (drop(300); Ref(600))
 step(megabytes) = (drop(megabytes[]); megabytes[] = 1)
+"""
+
+# Julia closes an idle connection after 30 s, in the midst of a real build. This one does at once.
+CLOSING = """
+import Downloads
+downloader = Downloads.Downloader(grace=0.1)
+Downloads.download(ENV["JULIA_PKG_SERVER"] * "/registries"; downloader)
+foreach(sleep, [0.2, 0.1, 0.1])
 """
 
 
@@ -101,6 +110,29 @@ def test_the_cases_packages_are_the_same_at_each_pin_and_all_have_a_hash(path):
     assert all(len(package.tree) == 40 for package in packages)
 
 
+@pytest.mark.parametrize("path", sorted(LOCKS.iterdir()), ids=lambda path: path.stem)
+def test_the_cases_libcurl_suits_its_julia(path):
+    assert libcurl_needed(read_lock(path)) is None
+
+
+@pytest.mark.parametrize(
+    ("julia", "libcurl", "needed"),
+    [
+        ("1.6.5", "7.88.1", None),
+        ("1.9.4", "8.23.0", "libcurl<8.10"),
+        ("1.11.7", "8.10.0", "libcurl<8.10"),
+        ("1.12.1", "8.10.1", "libcurl>=8.11"),
+        ("1.12.1", "8.11.0", None),
+    ],
+)
+def test_which_libcurl_a_julia_needs(julia, libcurl, needed):
+    conda = [
+        replace(LOCK.conda[0], name=name, version=version)
+        for name, version in (("julia", julia), ("libcurl", libcurl))
+    ]
+    assert libcurl_needed(replace(LOCK, conda=conda)) == needed
+
+
 def test_offline_the_reported_workload_is_unbuildable_with_the_cause(project):
     arguments = (f"{CASE}@julia-1.9.4", "--variant", "reported")
     env = {"JULIA_PKG_OFFLINE": "true", "LEAKBENCH_CACHE": str(project.folder / "cache")}
@@ -119,9 +151,9 @@ def test_a_server_that_refuses_is_a_skip_and_not_a_failure(project, server):
     assert failure.run.unreachable
 
 
-def test_a_lock_installs_by_hash_alone_and_a_run_leaves_its_depot_alone(project, server):
+def test_a_lock_installs_by_hash_alone_over_http2_and_a_run_leaves_its_depot_alone(project, server):
     old = server.add("Old", "using Dates", files={"Project.toml": None})
-    files = {"deps/build.jl": 'write("made.jl", "const KEPT = []")'}
+    files = {"deps/build.jl": CLOSING + 'write("made.jl", "const KEPT = []")'}
     source = f'# {uuid4()}, so that it is built anew\nusing Old\ninclude("../deps/made.jl")'
     hoard = server.add("Hoard", source, needs=[old], files=files)
     server.add("Old", 'error("not the locked release")', version="1.1.0")
@@ -132,6 +164,7 @@ def test_a_lock_installs_by_hash_alone_and_a_run_leaves_its_depot_alone(project,
         assert measure(project, "planted", env=env)["reported"]["reproduced"] is True
     locked = {f"/package/{item.uuid}/{item.tree}" for item in lock.julia}
     assert set(server.asked) - {"/registries"} == locked
+    assert server.protocols == {"2"}
     with julia_environment(lock, Cache(), SILENT) as julia:
         assert not list(Path(julia.variables["JULIA_PROJECT"]).parent.rglob("written"))
 
@@ -210,8 +243,16 @@ def test_pin_locks_a_julia_package_with_all_it_needs_and_holds_the_rest(project,
     assert not (locks / "9.0.0.toml").exists()
 
 
-def test_pin_locks_another_julia_on_the_same_packages(project, server):
-    project.leakbench("pin", CASE, "1.9.3")
-    lock = read_lock(project.folder / "cases" / CASE / "locks/julia-1.9.3.toml")
+def test_pin_locks_another_julia_on_the_same_packages_with_a_libcurl_that_suits_it(project, server):
+    # A neighbour without these leaves the solver free to take the newest libcurl.
+    conda = [one for one in _REAL.conda if one.name not in ("curl", "libcurl", "krb5")]
+    plant(project, replace(_REAL, conda=conda), "workload.jl", PLANTED, package="julia")
+    project.leakbench("pin", "planted", "1.9.3")
+    lock = read_lock(project.folder / "cases/planted/locks/julia-1.9.3.toml")
+    assert Version(lock.versions()["libcurl"]) < Version("8.10")
+    assert lock.request.conda == [
+        "julia==1.9.3",
+        "python=3.11",
+    ]  # no limit for Julia 1.12 to inherit
     assert (lock.version, lock.versions()["julia"]) == ("1.9.3", "1.9.3")
     assert (lock.julia, lock.pypi) == (_REAL.julia, _REAL.pypi)

@@ -53,6 +53,8 @@ def julia_environment(lock: Lock, cache: Cache, progress: Progress) -> Iterator[
 
         def build(folder: Path) -> None:
             progress.say(f"building: {len(lock.julia)} Julia packages")
+            if spec := libcurl_needed(lock):
+                progress.warn(f"Julia may abort after a download without {spec}; pin it again.")
             order = {"packages": lock.julia, "substitutes": given}
             seconds = _SECONDS + _SECONDS_PER_PACKAGE * len(lock.julia)
             _work("install", order, prefix, folder, seconds, progress)
