@@ -21,6 +21,7 @@ from leakbench.verdict.ranges import Affected
 NOT_MEASURED = "not measured"
 STATES: dict[State, str] = {
     "open": "No fix seen",
+    "reduced": "Reduced",
     "fixed": "Fixed",
     "absent": "Not reproduced",
     "bounded": "Bounded cache",
@@ -210,6 +211,23 @@ def change(one: Change) -> str:
     return f"{one.kind} {'in' if one.exact else 'by'} {pin.name}"
 
 
+def remainder(cells: Sequence[Cell]) -> list[str]:
+    """What is left of a problem that is only reduced, such as "54 collections in 1.10"."""
+    found = []
+    for cell in cells:
+        case, metric = cell.pin.case, cell.pin.case.spec.problem.metric
+        if cell.remains and cell.result:
+            value = cell.result.measurement.metrics[metric] or 0
+            found.append(f"{metric_text(case, metric, value)} in {cell.pin.name}")
+    return found
+
+
+def only_reduced(track: Track) -> list[str]:
+    """A caveat, if there is a version that has less of the problem and is not free of it."""
+    left = remainder(track.reduced)
+    return [f"It is reduced, not fixed: {listed(left)}."] if left else []
+
+
 def packages(versions: Mapping[str, str]) -> list[str]:
     return [f"{'Python' if name == PYTHON else name} {v}" for name, v in versions.items()]
 
@@ -217,8 +235,9 @@ def packages(versions: Mapping[str, str]) -> list[str]:
 def _span(track: Track, span: Affected) -> str:
     changes = {one.after.pin.name: change(one) for one in track.changes}
     start = changes[span.first] + " (the oldest measured)" * (not span.introduced)
-    if span.fixed:
-        return f"{start}, {changes[span.fixed]}"
+    reduced, fixed = track.aftermath(span)
+    if ends := [changes[cell.pin.name] for cell in (*reduced[:1], fixed) if cell]:
+        return ", ".join([start, *ends]) + " but not fixed" * (not fixed)
     if span.last == track.case.pins[-1].name:
         verb = KINDS[track.case.spec.problem.kind].verb
         return f"{start}, still {verb} in the newest ({span.last})"

@@ -103,6 +103,9 @@ class Case:
         self.file = folder / "case.toml"
         _check_name(folder, self.name)
         self.spec = tomlfile.load(self.file, CaseTable, schema.FORMAT)
+        if (self.spec.problem.fixed_below or 0) >= self.spec.problem.threshold:
+            problem, remedy = "is not below problem.threshold", "lower it, or leave it out"
+            raise tomlfile.fault(self.file, "problem.fixed_below", problem, remedy)
         self.metrics = self._metrics()
         self._files: dict[str, Path | None] = {}
         reported = VariantTable(role="reported", about="As reported.")
@@ -113,6 +116,13 @@ class Case:
     def library(self) -> str:
         """The name that people know it by."""
         return self.spec.library or self.spec.package
+
+    @property
+    def library_releases(self) -> list[str]:
+        """The library as the locks have it, such as "Lux 0.5.10", if the pins vary another."""
+        names = [self.library, *self.spec.aliases] if self.spec.versions_of else []
+        locks = [pin.lock.versions() for pin in self.pins]
+        return list(dict.fromkeys(f"{n} {held[n]}" for held in locks for n in names if n in held))
 
     def lock_path(self, pin: str, subfolder: str | None = None) -> Path:
         return self.folder / "locks" / (subfolder or "") / f"{pin}.toml"

@@ -46,6 +46,7 @@ class Problem(Table, frozen=True):
     why: str
     metric: str = "retained_bytes"
     kind: Kind = "leak"
+    fixed_below: Positive | None = None  # from here up to the threshold, it is only reduced
 
 
 class ScriptTable(Table, frozen=True):

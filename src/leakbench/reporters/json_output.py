@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from leakbench import wording
 from leakbench.results.account import Account, Cell, Track
 from leakbench.results.culprits import culprits
+from leakbench.verdict.ranges import Affected
 
 if TYPE_CHECKING:  # every command imports this module, and triage imports all that measures
     from leakbench.tasks.triage.request import Triage
@@ -84,10 +85,16 @@ def _case(account: Account) -> dict[str, Any]:
 
 def _ranges(track: Track) -> dict[str, Any]:
     return {
-        "affected": [{"introduced": span.introduced, "fixed": span.fixed} for span in track.spans],
+        "affected": [_affected(track, span) for span in track.spans],
         "summary": wording.summary(track),
         "unanswered": [cell.pin.name for cell in track.unanswered],
     }
+
+
+def _affected(track: Track, span: Affected) -> dict[str, str | None]:
+    reduced, fixed = track.aftermath(span)
+    ends = {"introduced": span.introduced, "fixed": fixed.pin.name if fixed else None}
+    return ends | {"reduced": reduced[0].pin.name} if reduced else ends
 
 
 def _answer(cell: Cell) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from leakbench.catalog import REPORTED, Case, Catalog, Pin, Variant
@@ -14,7 +15,9 @@ from leakbench.trace import Machine
 from leakbench.verdict.problem import read_metric, reproduces
 from leakbench.verdict.ranges import Affected, affected_ranges, skips
 
-State = Literal["open", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"]
+State = Literal[
+    "open", "reduced", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"
+]
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,16 @@ class Cell:
     @property
     def answer(self) -> bool | None:
         return self.result.measurement.reproduced if self.result else None
+
+    @cached_property
+    def remains(self) -> bool:
+        """Whether it is under the threshold, but not known to be under the case's `fixed_below`."""
+        case, problem = self.pin.case, self.pin.case.spec.problem
+        if problem.fixed_below is None or self.result is None or self.answer is not False:
+            return False
+        run = self.result.stored.trace.run
+        reading = read_metric(run, problem.metric, case.metrics[problem.metric])
+        return reproduces(reading, problem.fixed_below) is not False
 
     @property
     def machine(self) -> str | None:
@@ -131,6 +144,19 @@ class Track:
         return sorted(set(names), key=lambda name: (-names.count(name), name != REFERENCE, name))
 
     @cached_property
+    def reduced(self) -> list[Cell]:
+        """Those in which the problem has got smaller, and has not yet gone."""
+        return [cell for span in self.spans for cell in self.aftermath(span)[0]]
+
+    def aftermath(self, span: Affected) -> tuple[list[Cell], Cell | None]:
+        """The cells after a span in which some of it remains, and then the one that is fixed."""
+        names = [cell.pin.name for cell in self.answered]
+        later = self.answered[names.index(span.last) + 1 :]
+        reduced = list(takewhile(lambda cell: cell.remains, later))
+        following = next(iter(later[len(reduced) :]), None)
+        return reduced, following if following and not following.answer else None
+
+    @cached_property
     def changes(self) -> list["Change"]:
         """Oldest first."""
         cells = {cell.pin.name: cell for cell in self.cells}
@@ -138,8 +164,11 @@ class Track:
         for span in self.spans:
             before = cells[span.last_good] if span.last_good else None
             found.append(Change(self, before, cells[span.first]))
-            if span.fixed:
-                found.append(Change(self, cells[span.last], cells[span.fixed]))
+            reduced, fixed = self.aftermath(span)
+            if reduced:
+                found.append(Change(self, cells[span.last], reduced[0]))
+            if fixed:
+                found.append(Change(self, reduced[-1] if reduced else cells[span.last], fixed))
         return found
 
     def cell(self, pin: str) -> Cell | None:
@@ -155,10 +184,12 @@ class Change:
     after: Cell
 
     @property
-    def kind(self) -> Literal["introduced", "fixed", "present"]:
+    def kind(self) -> Literal["introduced", "reduced", "fixed", "present"]:
         if self.before is None:
             return "present"
-        return "introduced" if self.after.answer else "fixed"
+        if self.after.answer:
+            return "introduced"
+        return "reduced" if self.after.remains else "fixed"
 
     @property
     def passed_over(self) -> list[Pin]:
@@ -254,7 +285,8 @@ class Account:
                 return "unmeasured"
             return "model" if all(track.variant.model for track in stand_ins) else "gpu"
         if own.spans:
-            return "fixed" if own.spans[-1].fixed else "open"
+            last = own.changes[-1].kind
+            return last if last in ("reduced", "fixed") else "open"
         if own.unanswered or own.disputed:
             return "incomplete"
         return "bounded" if self.case.spec.problem.kind == "bounded-cache" else "absent"
@@ -262,7 +294,7 @@ class Account:
     @property
     def relapses(self) -> list[Cell]:
         """The runs of the report's other forms that reproduce at its last fix, or after it."""
-        if self.state != "fixed":
+        if self.state not in ("reduced", "fixed"):
             return []
         pins = self.case.pins
         fixed = pins[pins.index(self.reported.changes[-1].after.pin) :]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from leakbench.results.account import Account, Track
 
-Change = Literal["introduced", "fixed"]
+Change = Literal["introduced", "reduced", "fixed"]
 
 
 class Culprit(Struct, frozen=True, kw_only=True):
@@ -31,7 +31,9 @@ def culprits(account: Account) -> list[Culprit]:
         measured = [one for track in account.boundaries for one in _measured(track, change, link)]
         found += measured
         if link and not any(one.link for one in measured):
-            found.append(Culprit(change=change, measured=False, link=link))
+            only_reduced = change == "fixed" and account.state == "reduced"
+            did: Change = "reduced" if only_reduced else change
+            found.append(Culprit(change=did, measured=False, link=link))
     return found
 
 
@@ -41,7 +43,7 @@ def _measured(track: Track, change: Change, link: str) -> list[Culprit]:
     )
     return [
         Culprit(
-            change=change,
+            change="reduced" if cell.remains else change,
             measured=True,
             commit=cell.pin.commit,
             subject=cell.pin.subject,

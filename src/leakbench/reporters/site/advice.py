@@ -81,6 +81,8 @@ class Workaround:
             if trial.works and _still_grows(trial.cell)
         ]
         said += [f"Some growth remains: {wording.listed(left)}."] * bool(left)
+        if rest := wording.remainder([trial.cell for trial in self.trials if trial.works]):
+            said.append(f"It only reduces it, to {wording.listed(rest)}.")
         return " ".join(said) or "Not run."
 
 
@@ -95,7 +97,7 @@ class Advice:
     @property
     def upgrade(self) -> Target | None:
         last = self._last
-        return Target(last.after.pin, or_later=True) if last and last.kind == "fixed" else None
+        return Target(last.after.pin, or_later=True) if last and not last.after.answer else None
 
     @property
     def hold_back(self) -> Target | None:
@@ -112,7 +114,13 @@ class Advice:
     @cached_property
     def caveats(self) -> list[str]:
         """What speaks against taking the upgrade, or the case, at its word."""
-        return [*self.relapses, *self._doubts()]
+        reduced = wording.only_reduced(self.account.reported) if self.only_reduces else []
+        return [*reduced, *self.relapses, *self._doubts()]
+
+    @property
+    def only_reduces(self) -> bool:
+        """Whether the upgrade leaves some of the problem."""
+        return self.account.state == "reduced"
 
     @property
     def relapses(self) -> list[str]:
@@ -160,5 +168,7 @@ class Advice:
 
 
 def _still_grows(cell: Cell) -> bool:
+    """Too little to be called a reduced problem."""
     row = cell.current and cell.current.measurement
-    return bool(row and cell.answer is False and row.grows and row.resource == "memory")
+    clean = cell.answer is False and not cell.remains
+    return bool(row and clean and row.grows and row.resource == "memory")

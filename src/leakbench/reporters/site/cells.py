@@ -45,7 +45,7 @@ def style(cell: Cell) -> str:
 
 
 def word(cell: Cell) -> str:
-    return _ANSWERS[cell.answer][1]
+    return "in part" if cell.remains else _ANSWERS[cell.answer][1]
 
 
 def figure(cell: Cell, metric: str) -> str:
@@ -152,6 +152,8 @@ def trial_look(trial: Trial) -> str:
 def trial_note(trial: Trial) -> str | None:
     if trial.works is None:
         return wording.why_unanswered(trial.cell) or "the problem was not seen here without it"
+    if trial.cell.remains:
+        return "only reduces it"
     current = trial.cell.current
     return "some growth remains" if trial.works and current and current.measurement.grows else None
 

@@ -42,11 +42,14 @@ class Stretch:
         """The newest figure that reproduces, or why there is no answer."""
         if self.cells[0].answer is None:
             return ", ".join(dict.fromkeys(map(cells.detail, self.cells)))
+        if self.cells[0].remains:
+            return f"in part: {cells.rate(self.cells[-1])}"
         return cells.rate(self.cells[-1]) if self.cells[0].answer else ""
 
 
 def stretches(track: Track) -> list[Stretch]:
-    return [Stretch(list(group)) for _, group in groupby(track.cells, lambda cell: cell.answer)]
+    groups = groupby(track.cells, lambda cell: (cell.answer, cell.remains))
+    return [Stretch(list(group)) for _, group in groups]
 
 
 def featured(cases: list[Overview]) -> list[Group]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from leakbench import wording
 from leakbench.catalog import Case
 from leakbench.reporters.site.advice import Workaround
 from leakbench.reporters.site.cells import detail, rate
@@ -75,7 +76,7 @@ def _known(overview: Overview) -> Known:
         conditions=list(map(_condition, evidence.conditions)),
         doubts=list(map(_condition, evidence.doubts)),
         workarounds=[(one.variant.about, one.code, one.variant.limits) for one in cures],
-        caveats=overview.advice.relapses,
+        caveats=[*wording.only_reduced(overview.account.reported), *overview.advice.relapses],
     )
 
 
@@ -86,7 +87,7 @@ def _stretch(leaks: bool | None, points: list[Point]) -> tuple[bool | None, str,
 
 def _note(point: Point) -> str:
     if point.leaks:
-        return rate(point.cell)
+        return "reduced to " * point.reduced + rate(point.cell)
     return "machines disagree" if point.cell.disagreeing else detail(point.cell)
 
 

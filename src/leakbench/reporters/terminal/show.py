@@ -26,6 +26,11 @@ def print_case(account: Account) -> None:
         out.print(f"  workaround: {case.variants[name].about} (works at {where})", soft_wrap=True)
     threshold = wording.metric_text(case, problem.metric, problem.threshold)
     out.print(f"  reproduced means: {problem.metric} at or above {threshold}")
+    if problem.fixed_below:
+        below = wording.metric_text(case, problem.metric, problem.fixed_below)
+        out.print(f"  fixed means: below {below}")
+    if case.library_releases:
+        out.print(f"  run with: {wording.listed(case.library_releases)}")
     if case.spec.departs:
         out.print(f"  as reported, except: {case.spec.departs}", soft_wrap=True)
     if case.spec.report:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Variant
 from leakbench.catalog.fingerprint import variant_digest
 from leakbench.catalog.lock import Lock
-from leakbench.results.account import Account, Cell
+from leakbench.results.account import Account, Cell, Track
 from leakbench.results.companions import asked_for, family
 from leakbench.results.culprits import Culprit, culprits
 from leakbench.tasks.audit.conditions import Condition, derive
@@ -22,10 +23,13 @@ class Point:
     version: Version
     beside: dict[str, Version]  # Python, and the packages that the pin asked for
     cell: Cell
+    reduced: bool  # a smaller leak is a leak still
 
     @property
     def leaks(self) -> bool | None:
         """None also where it was clean on one machine and not on another."""
+        if self.reduced:
+            return True
         return None if self.cell.disagreeing and not self.cell.answer else self.cell.answer
 
 
@@ -56,7 +60,7 @@ def is_python_leak(case: Case) -> bool:
 def gather(account: Account) -> Evidence:
     case = account.case
     tracks = [track for track in account.tracks.values() if _is_report(case, track.variant)]
-    points = [point for track in tracks for cell in track.cells if (point := _point(cell))]
+    points = [point for track in tracks for cell in track.cells if (point := _point(track, cell))]
     leaking = [point for point in points if point.leaks]
 
     def separating(answer: bool | None) -> list[Condition]:
@@ -94,6 +98,7 @@ def gather(account: Account) -> Evidence:
         f"In one setting, {cell.pin.name} still reproduces it. {cell.variant.about}"
         for cell in account.relapses
     ]
+    caveats += wording.only_reduced(account.reported)
     return Evidence(case, conditions, separating(None), ordered, cures, culprits(account), caveats)
 
 
@@ -104,7 +109,7 @@ def _is_report(case: Case, variant: Variant) -> bool:
     return same and not variant.model and variant.runtime == reported.runtime
 
 
-def _point(cell: Cell) -> Point | None:
+def _point(track: Track, cell: Cell) -> Point | None:
     lock = cell.pin.lock_for(cell.variant)
     package = canonicalize_name(cell.pin.case.spec.package)
     try:
@@ -112,7 +117,7 @@ def _point(cell: Cell) -> Point | None:
     except ValueError:
         return None
     beside = {name: found for name, found in _asked_for(lock).items() if name != family(package)}
-    return Point(version, beside, cell)
+    return Point(version, beside, cell, cell in track.reduced)
 
 
 def _asked_for(lock: Lock) -> dict[str, Version]:

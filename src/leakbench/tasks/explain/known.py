@@ -91,7 +91,10 @@ def _measured_clean(account: Account, version: str) -> bool:
         return False
     try:
         own = Version(version)
-        cells = [(Version(c.pin.lock.version), c.answer) for c in account.reported.answered]
+        track = account.reported
+        cells = [
+            (Version(c.pin.lock.version), c.answer or c in track.reduced) for c in track.answered
+        ]
     except InvalidVersion:
         return False
     below = max((one for one, _ in cells if one <= own), default=None)
@@ -101,7 +104,7 @@ def _measured_clean(account: Account, version: str) -> bool:
 
 def _known(account: Account) -> KnownCase:
     case = account.case
-    fixes = [wording.culprit(one) for one in culprits(account) if one.change == "fixed"]
+    fixes = [wording.culprit(one) for one in culprits(account) if one.change != "introduced"]
     return KnownCase(
         title=case.spec.title,
         report=case.spec.report,
