@@ -77,8 +77,8 @@ def test_the_site_says_reduced_and_what_remains(toy):
         "Reduced by This change",
     ):
         assert words in page
-    assert "fixed in" not in page.lower()
-    assert "fixed by" not in page.lower()
+    for words in ("fixed in", "fixed by", "does not reproduce"):
+        assert words not in page.lower()
     advisory = json.loads((site / "osv/PyPI/x_LEAKBENCH-toy.json").read_text())
     assert advisory["affected"][0]["ranges"][0]["events"] == [{"introduced": "2.6.0"}]
 

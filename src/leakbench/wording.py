@@ -212,7 +212,7 @@ def change(one: Change) -> str:
 
 
 def remainder(cells: Sequence[Cell]) -> list[str]:
-    """What is left of a problem that is only reduced, such as "54 collections in 1.10"."""
+    """What is left of a problem that is only reduced, such as "200 B/step in 2.7.0"."""
     found = []
     for cell in cells:
         case, metric = cell.pin.case, cell.pin.case.spec.problem.metric

@@ -154,7 +154,8 @@ class Advice:
             if open_pins := [c.pin.name for c in later if c.answer is None or c.disagreeing]:
                 yield f"It is not settled for {wording.listed(open_pins)}."
             if self._last.gap:
-                yield f"The fix may be in an earlier release. {self._last.gap}"
+                what = "fix" if self._last.kind == "fixed" else "reduction"
+                yield f"The {what} may be in an earlier release. {self._last.gap}"
             left = [f"{figure(c, RETAINED)} in {c.pin.name}" for c in later if _still_grows(c)]
             if left:
                 yield f"Some growth remains, below the case's threshold: {wording.listed(left)}."

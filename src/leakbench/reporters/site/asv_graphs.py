@@ -87,4 +87,4 @@ def _said(cell: Cell, label: str, value: float | None, unit: str, per: str) -> s
         return f"{label}: {why or 'no figure'}"
     number = f"{value:,.4f}".rstrip("0").rstrip(".")
     amount = f"{number} {singular(unit) if value == 1 else unit}".rstrip()
-    return f"{label}: {amount}{per}; {why or cells.LEGEND[cells.look(cell)]}"
+    return f"{label}: {amount}{per}; {why or cells.outcome(cell)}"

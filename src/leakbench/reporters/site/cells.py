@@ -40,6 +40,11 @@ def look(cell: Cell) -> str:
     return "failed" if failed or cell.damaged else "none"
 
 
+def outcome(cell: Cell) -> str:
+    """As in `LEGEND`, for one cell."""
+    return "reproduces in part" if cell.remains else LEGEND[look(cell)]
+
+
 def style(cell: Cell) -> str:
     return _ANSWERS[cell.answer][0]
 

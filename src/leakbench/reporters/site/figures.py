@@ -10,7 +10,7 @@ from leakbench import wording
 from leakbench.catalog.case import RESIDENT, RETAINED
 from leakbench.catalog.commits import CommitPin
 from leakbench.reporters.site import charts, phrases
-from leakbench.reporters.site.cells import LEGEND, look, named, shown, style
+from leakbench.reporters.site.cells import LEGEND, look, named, outcome, shown, style
 from leakbench.results.account import Cell, Track
 from leakbench.results.measurement import Measurement
 from leakbench.text import counted, plural
@@ -127,7 +127,10 @@ def bar_figure(
     focusable: bool = False,
 ) -> Figure:
     used = {bar.look for bar in bars}
-    legend = [(f"bar {name}", words) for name, words in LEGEND.items() if name in used]
+    names = (
+        LEGEND | {"no": "under the threshold"} if track.case.spec.problem.fixed_below else LEGEND
+    )
+    legend = [(f"bar {name}", words) for name, words in names.items() if name in used]
     legend += [("threshold", "threshold")] if threshold else []
     if any(bar.set_up for bar in bars):
         legend.append(("bar set-up", "imports, set-up and passing peaks"))
@@ -162,7 +165,7 @@ def _lines(
             base = points[0][1] if from_start else 0
             stroke = f"line {style(cell)} dash-{index}"
             lines.append(charts.Line([(step, value - base) for step, value in points], stroke))
-            legend.append((stroke, f"{cell.pin.name} {LEGEND[style(cell)]}"))
+            legend.append((stroke, f"{cell.pin.name} {outcome(cell)}"))
     if not lines:
         return None
     steps = plural(track.case.spec.step_name)
