@@ -85,6 +85,8 @@ class Workaround:
             if trial.works and _still_grows(trial.cell)
         ]
         said += [f"Some growth remains: {wording.listed(left)}."] * bool(left)
+        if rest := wording.remainder([trial.cell for trial in self.trials if trial.works]):
+            said.append(f"It only reduces it, to {wording.listed(rest)}.")
         return " ".join(said) or "Not run."
 
 
@@ -99,7 +101,7 @@ class Advice:
     @property
     def upgrade(self) -> Target | None:
         last = self._last
-        return Target(last.after.pin, or_later=True) if last and last.kind == "fixed" else None
+        return Target(last.after.pin, or_later=True) if last and not last.after.answer else None
 
     @property
     def hold_back(self) -> Target | None:
@@ -116,7 +118,13 @@ class Advice:
     @cached_property
     def caveats(self) -> list[str]:
         """What speaks against taking the upgrade, or the case, at its word."""
-        return [*self.relapses, *self._doubts()]
+        reduced = wording.only_reduced(self.account.reported) if self.only_reduces else []
+        return [*reduced, *self.relapses, *self._doubts()]
+
+    @property
+    def only_reduces(self) -> bool:
+        """Whether the upgrade leaves some of the problem."""
+        return self.account.state == "reduced"
 
     @property
     def relapses(self) -> list[str]:
@@ -166,7 +174,8 @@ class Advice:
 def _earlier_fix(fix: Entry) -> Iterator[str]:
     """For a fix after a gap: what is known of the releases in that gap."""
     if not (release := fix.cited_release):
-        yield f"The fix may be in an earlier release. {fix.gap}"
+        what = "fix" if fix.kind == "fixed" else "reduction"
+        yield f"The {what} may be in an earlier release. {fix.gap}"
     elif Version(release) < Version(fix.after.pin.lock.version):
         yield (
             f"{sentence(wording.first_release(release))}, which was not measured."
@@ -175,5 +184,7 @@ def _earlier_fix(fix: Entry) -> Iterator[str]:
 
 
 def _still_grows(cell: Cell) -> bool:
+    """Too little to be called a reduced problem."""
     row = cell.current and cell.current.measurement
-    return bool(row and cell.answer is False and row.grows and row.resource == "memory")
+    clean = cell.answer is False and not cell.remains
+    return bool(row and clean and row.grows and row.resource == "memory")
