@@ -58,6 +58,10 @@ class Variant:
         return self.role == "reported" and (self.model or self.gpu)
 
     @property
+    def is_python(self) -> bool:
+        return self.workload.suffix == ".py" and self.runtime in (None, "python")
+
+    @property
     def is_headline(self) -> bool:
         return self.name == REPORTED or self.stands_in
 
@@ -103,6 +107,9 @@ class Case:
         self.file = folder / "case.toml"
         _check_name(folder, self.name)
         self.spec = tomlfile.load(self.file, CaseTable, schema.FORMAT)
+        if (self.spec.problem.fixed_below or 0) >= self.spec.problem.threshold:
+            problem, remedy = "is not below problem.threshold", "lower it, or leave it out"
+            raise tomlfile.fault(self.file, "problem.fixed_below", problem, remedy)
         self.metrics = self._metrics()
         self._files: dict[str, Path | None] = {}
         reported = VariantTable(role="reported", about="As reported.")
@@ -114,6 +121,13 @@ class Case:
     def library(self) -> str:
         """The name that people know it by."""
         return self.spec.library or self.spec.package
+
+    @property
+    def library_releases(self) -> list[str]:
+        """The library as the locks have it, such as "Lux 0.5.10", if the pins vary another."""
+        names = [self.library, *self.spec.aliases] if self.spec.versions_of else []
+        locks = [pin.lock.versions() for pin in self.pins]
+        return list(dict.fromkeys(f"{n} {held[n]}" for held in locks for n in names if n in held))
 
     def lock_path(self, pin: str, subfolder: str | None = None) -> Path:
         return self.folder / "locks" / (subfolder or "") / f"{pin}.toml"
@@ -248,10 +262,16 @@ def _check_name(path: Path, name: str) -> None:
         raise LeakbenchError(f"{path}: a name takes letters, digits and . _ + - only; rename it.")
 
 
-def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:
+def sortable(version: str) -> Version:
+    """One that is no version by Python's rules comes first."""
     try:
-        version = Version(pin.lock.version)
+        return Version(version)
     except InvalidVersion:
-        version = Version("0")
+        return Version("0")
+
+
+def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:
     parts = re.findall(r"\d+|\D+", pin.name)
-    return version, [(int(part), "") if part.isdigit() else (-1, part) for part in parts]
+    return sortable(pin.lock.version), [
+        (int(part), "") if part.isdigit() else (-1, part) for part in parts
+    ]

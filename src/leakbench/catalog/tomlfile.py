@@ -2,13 +2,14 @@
 
 import difflib
 import re
-import tomllib
 import typing
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 
 from leakbench.errors import LeakbenchError
 from leakbench.inputs import decode, parse_toml, read_limited
@@ -16,6 +17,8 @@ from leakbench.inputs import decode, parse_toml, read_limited
 T = TypeVar("T", bound=msgspec.Struct)
 
 MAX_BYTES = 500_000  # a lock of 200 packages takes a tenth of that
+
+_parse = lru_cache(maxsize=4096)(parse_toml)  # the index reads a case again before it judges it
 
 _TYPE_WORDS = {
     "`str`": "text in quotes",
@@ -46,8 +49,8 @@ def fault(path: Path, key: str, problem: str, remedy: str) -> LeakbenchError:
 def load(path: Path, schema: type[T], version: int) -> T:
     text = read_text(path)
     try:
-        table = parse_toml(text)
-    except tomllib.TOMLDecodeError as error:
+        table = _parse(text)
+    except tomli.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
         line = f": {lines[int(number[1]) - 1].strip()[:80]}" if number else ""

@@ -3,18 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
+
+from packaging.version import InvalidVersion, Version
 
 from leakbench.catalog import REPORTED, Case, Catalog, Pin, Variant
 from leakbench.catalog.boundaries import boundary_pins
 from leakbench.locations import REFERENCE
+from leakbench.results.freshness import fingerprint
 from leakbench.results.measurement import Measurement, evaluate
 from leakbench.results.store import Store, Stored
-from leakbench.trace import Machine
+from leakbench.trace import Fingerprint, Machine, Trace
 from leakbench.verdict.problem import read_metric, reproduces
-from leakbench.verdict.ranges import Affected, affected_ranges, skips
+from leakbench.verdict.ranges import Affected, affected_ranges, follows_on
 
-State = Literal["open", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"]
+State = Literal[
+    "open", "reduced", "fixed", "absent", "bounded", "incomplete", "model", "gpu", "unmeasured"
+]
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,17 @@ class Result:
     pin: Pin
     variant: Variant
     stored: Stored
-    measurement: Measurement
+    wanted: Fingerprint  # of the case as it is now
+    later_failure: Trace | None = None
+
+    @property
+    def stale(self) -> bool:
+        return self.stored.trace.fingerprint != self.wanted
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        """Judged when first asked for: a summary needs none of the controls and workarounds."""
+        return evaluate(self.pin, self.variant, self.stored.trace, self.later_failure, self.wanted)
 
 
 def load_result(store: Store, machine: str, pin: Pin, variant: Variant) -> Result | None:
@@ -31,10 +47,10 @@ def load_result(store: Store, machine: str, pin: Pin, variant: Variant) -> Resul
     result = None
     if good:
         later = failed.trace if failed and failed.trace.date >= good.trace.date else None
-        result = Result(pin, variant, good, evaluate(pin, variant, good.trace, later))
-    if failed and (result is None or result.measurement.stale):
-        failure = Result(pin, variant, failed, evaluate(pin, variant, failed.trace))
-        return result if result and failure.measurement.stale else failure
+        result = Result(pin, variant, good, fingerprint(pin, variant), later)
+    if failed and (result is None or result.stale):
+        failure = Result(pin, variant, failed, fingerprint(pin, variant))
+        return result if result and failure.stale else failure
     return result
 
 
@@ -61,6 +77,16 @@ class Cell:
     def answer(self) -> bool | None:
         return self.result.measurement.reproduced if self.result else None
 
+    @cached_property
+    def remains(self) -> bool:
+        """Whether it is under the threshold, but not known to be under the case's `fixed_below`."""
+        case, problem = self.pin.case, self.pin.case.spec.problem
+        if problem.fixed_below is None or self.result is None or self.answer is not False:
+            return False
+        run = self.result.stored.trace.run
+        reading = read_metric(run, problem.metric, case.metrics[problem.metric])
+        return reproduces(reading, problem.fixed_below) is not False
+
     @property
     def machine(self) -> str | None:
         """Whose answer it is."""
@@ -81,7 +107,7 @@ class Cell:
     def lapsed_answers(self) -> set[bool | None]:
         """What its stale traces said while they were current. Never shown."""
         case, problem = self.pin.case, self.pin.case.spec.problem
-        runs = (result.stored.trace.run for result in self.results if result.measurement.stale)
+        runs = (result.stored.trace.run for result in self.results if result.stale)
         readings = (read_metric(run, problem.metric, case.metrics[problem.metric]) for run in runs)
         return {reproduces(reading, problem.threshold) for reading in readings}
 
@@ -131,6 +157,19 @@ class Track:
         return sorted(set(names), key=lambda name: (-names.count(name), name != REFERENCE, name))
 
     @cached_property
+    def reduced(self) -> list[Cell]:
+        """Those in which the problem has got smaller, and has not yet gone."""
+        return [cell for span in self.spans for cell in self.aftermath(span)[0]]
+
+    def aftermath(self, span: Affected) -> tuple[list[Cell], Cell | None]:
+        """The cells after a span in which some of it remains, and then the one that is fixed."""
+        names = [cell.pin.name for cell in self.answered]
+        later = self.answered[names.index(span.last) + 1 :]
+        reduced = list(takewhile(lambda cell: cell.remains, later))
+        following = next(iter(later[len(reduced) :]), None)
+        return reduced, following if following and not following.answer else None
+
+    @cached_property
     def changes(self) -> list["Change"]:
         """Oldest first."""
         cells = {cell.pin.name: cell for cell in self.cells}
@@ -138,8 +177,11 @@ class Track:
         for span in self.spans:
             before = cells[span.last_good] if span.last_good else None
             found.append(Change(self, before, cells[span.first]))
-            if span.fixed:
-                found.append(Change(self, cells[span.last], cells[span.fixed]))
+            reduced, fixed = self.aftermath(span)
+            if reduced:
+                found.append(Change(self, cells[span.last], reduced[0]))
+            if fixed:
+                found.append(Change(self, reduced[-1] if reduced else cells[span.last], fixed))
         return found
 
     def cell(self, pin: str) -> Cell | None:
@@ -155,10 +197,12 @@ class Change:
     after: Cell
 
     @property
-    def kind(self) -> Literal["introduced", "fixed", "present"]:
+    def kind(self) -> Literal["introduced", "reduced", "fixed", "present"]:
         if self.before is None:
             return "present"
-        return "introduced" if self.after.answer else "fixed"
+        if self.after.answer:
+            return "introduced"
+        return "reduced" if self.after.remains else "fixed"
 
     @property
     def passed_over(self) -> list[Pin]:
@@ -174,7 +218,10 @@ class Change:
         """Whether its two sides are neighbours, among the pins and by their numbers."""
         if self.before is None or self.passed_over:
             return False
-        return not skips(self.before.pin.lock.version, self.after.pin.lock.version)
+        try:
+            return follows_on(*(Version(one.pin.lock.version) for one in (self.before, self.after)))
+        except InvalidVersion:  # commits
+            return True
 
     @property
     def displaced(self) -> bool:
@@ -243,7 +290,7 @@ class Account:
 
     @property
     def stale(self) -> int:
-        return sum(result.measurement.stale for result in self.results)
+        return sum(result.stale for result in self.results)
 
     @property
     def state(self) -> State:
@@ -254,7 +301,8 @@ class Account:
                 return "unmeasured"
             return "model" if all(track.variant.model for track in stand_ins) else "gpu"
         if own.spans:
-            return "fixed" if own.spans[-1].fixed else "open"
+            last = own.changes[-1].kind
+            return last if last in ("reduced", "fixed") else "open"
         if own.unanswered or own.disputed:
             return "incomplete"
         return "bounded" if self.case.spec.problem.kind == "bounded-cache" else "absent"
@@ -262,7 +310,7 @@ class Account:
     @property
     def relapses(self) -> list[Cell]:
         """The runs of the report's other forms that reproduce at its last fix, or after it."""
-        if self.state != "fixed":
+        if self.state not in ("reduced", "fixed"):
             return []
         pins = self.case.pins
         fixed = pins[pins.index(self.reported.changes[-1].after.pin) :]

@@ -8,7 +8,7 @@ from leakbench.catalog.case import RETAINED
 from leakbench.catalog.commits import CommitPin
 from leakbench.reporters.site import phrases
 from leakbench.results.account import Cell, Track, Trial
-from leakbench.results.companions import companions
+from leakbench.results.pin_packages import varied_versions
 from leakbench.text import sentence
 
 _MOST_UNFOLDED = 30
@@ -40,12 +40,17 @@ def look(cell: Cell) -> str:
     return "failed" if failed or cell.damaged else "none"
 
 
+def outcome(cell: Cell) -> str:
+    """As in `LEGEND`, for one cell."""
+    return "reproduces in part" if cell.remains else LEGEND[look(cell)]
+
+
 def style(cell: Cell) -> str:
     return _ANSWERS[cell.answer][0]
 
 
 def word(cell: Cell) -> str:
-    return _ANSWERS[cell.answer][1]
+    return "in part" if cell.remains else _ANSWERS[cell.answer][1]
 
 
 def figure(cell: Cell, metric: str) -> str:
@@ -75,7 +80,7 @@ def rate(cell: Cell) -> str:
 
 def beside(cell: Cell) -> list[str]:
     """Such as "tensorflow 2.14.0", where that decides the answer."""
-    return wording.packages(companions(cell.pin))
+    return wording.packages(varied_versions(cell.pin))
 
 
 def tags(cell: Cell) -> list[str]:
@@ -152,6 +157,8 @@ def trial_look(trial: Trial) -> str:
 def trial_note(trial: Trial) -> str | None:
     if trial.works is None:
         return wording.why_unanswered(trial.cell) or "the problem was not seen here without it"
+    if trial.cell.remains:
+        return "only reduces it"
     current = trial.cell.current
     return "some growth remains" if trial.works and current and current.measurement.grows else None
 

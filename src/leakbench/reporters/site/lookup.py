@@ -6,15 +6,18 @@ from typing import Any
 
 import msgspec
 
+from leakbench import wording
 from leakbench.catalog import Case
+from leakbench.catalog.families import BUILD_LABEL, BUILD_SUFFIX, SAME_CODE
 from leakbench.reporters.site.advice import Workaround
 from leakbench.reporters.site.cells import detail, rate
 from leakbench.reporters.site.overview import Overview
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.evidence import Point, is_python_case, is_python_leak
+from leakbench.tasks.audit.evidence import VersionRun, is_python_case, is_python_leak
 
 # In the order in which they need each other.
 SCRIPTS = ("versions", "markers", "requirements", "judge", "catalog", "query", "view")
+FAMILIES = {"suffix": BUILD_SUFFIX.pattern, "label": BUILD_LABEL.pattern, "same": SAME_CODE}
 _KINDS = {
     "churn": "GC churn",
     "bounded-cache": "a cache",
@@ -75,18 +78,18 @@ def _known(overview: Overview) -> Known:
         conditions=list(map(_condition, evidence.conditions)),
         doubts=list(map(_condition, evidence.doubts)),
         workarounds=[(one.variant.about, one.code, one.variant.limits) for one in cures],
-        caveats=overview.advice.relapses,
+        caveats=[*wording.only_reduced(overview.account.reported), *overview.advice.relapses],
     )
 
 
-def _stretch(leaks: bool | None, points: list[Point]) -> tuple[bool | None, str, list[str]]:
+def _stretch(leaks: bool | None, points: list[VersionRun]) -> tuple[bool | None, str, list[str]]:
     notes = [_note(point) for point in points if leaks is not False]
     return leaks, " ".join(str(point.version) for point in points), notes
 
 
-def _note(point: Point) -> str:
+def _note(point: VersionRun) -> str:
     if point.leaks:
-        return rate(point.cell)
+        return "reduced to " * point.reduced + rate(point.cell)
     return "machines disagree" if point.cell.disagreeing else detail(point.cell)
 
 
