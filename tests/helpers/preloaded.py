@@ -16,6 +16,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 _PROGRAMS = [str(Path(sys.executable).with_name(name)) for name in ("leakbench", "asv")]
@@ -23,6 +24,8 @@ _PACKAGES = ("cli", "measuring", "reporters", "tasks")
 # Python, the C library, rich and asv read these as they start.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "MALLOC_", "TZ")
 _READ_AT_START += ("COLUMNS", "TERM", "FORCE_COLOR", "NO_COLOR")
+_ENV = dict(os.environ)
+_one_order = threading.Lock()
 
 
 def run(argv, cwd, env, timeout=900):
@@ -31,7 +34,11 @@ def run(argv, cwd, env, timeout=900):
     if argv[0] not in _PROGRAMS or _read_at_start(env) != _read_at_start(_ENV):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
         return subprocess.run(argv, cwd=cwd, env=env, timeout=timeout, **options)
-    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+    with (
+        _one_order,
+        tempfile.NamedTemporaryFile("r") as out,
+        tempfile.NamedTemporaryFile("r") as err,
+    ):
         order = [argv, cwd, env, out.name, err.name]
         _server().stdin.write(json.dumps(order, default=str).encode() + b"\n")
         pid = int(_server().stdout.readline())
@@ -48,9 +55,6 @@ def run(argv, cwd, env, timeout=900):
 
 def _read_at_start(env):
     return {name: env[name] for name in env if name.startswith(_READ_AT_START) and env[name]}
-
-
-_ENV = dict(os.environ)
 
 
 @functools.cache
