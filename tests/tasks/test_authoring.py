@@ -1,5 +1,6 @@
 """`new` and `pin`, against an index of made-up releases."""
 
+import runpy
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ from support import ROOT, TOY
 
 from leakbench.catalog import Case
 from leakbench.catalog.lock import read_lock
+from leakbench.measuring.validation import workload_of
 from leakbench.tasks.new import new_case
 
 LEAKING = "kept = []\ndef work():\n    kept.append(bytearray(500))\n"
@@ -184,3 +186,20 @@ def test_new_refuses_and_writes_nothing(project, arguments, source, words):
     (project.folder / "w.py").write_text(source)
     assert words in project.leakbench("new", *arguments, code=2).stderr
     assert [path.name for path in (project.folder / "cases").iterdir()] == ["toy"]
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding"),
+    [
+        ("# coding: latin-1", "latin-1"),
+        ("#!/usr/bin/env python\n# -*- coding: cp1252 -*-", "cp1252"),
+        ("\n\n# coding: latin-1", "utf-8"),  # too late to count, until the blank lines go
+        ("", "utf-8-sig"),
+    ],
+)
+def test_a_case_has_the_strings_of_its_script(tmp_path, monkeypatch, head, encoding):
+    monkeypatch.chdir(tmp_path)
+    script = tmp_path / "script.py"
+    script.write_text(f"{head}\nword = str('café # coding: latin-1')\n", encoding)
+    folder, _ = new_case("accents", "gadget", workload_of(script), "", 100)
+    assert runpy.run_path(str(folder / "workload.py"))["word"] == "café # coding: latin-1"

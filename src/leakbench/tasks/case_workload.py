@@ -24,6 +24,8 @@ from leakbench.withholding import is_private, withheld
 _LARGEST_DATA = 20_000_000
 _SEARCHED = 200_000  # bytes of a file
 _RESERVED = ("case.toml", "README.md", "locks")
+# Python takes a file's encoding from a comment in one of its first two lines (PEP 263).
+_ENCODING = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def case_workload(workload: Workload, package: str) -> CaseWorkload:
         )
         contained = workload.script.contained
         script = ScriptTable(line=line, outer=outer, args=_storable(args), contained=contained)
-    files[Path(own)] = code.encode()
+    files[Path(own)] = _ENCODING.sub(r"\1utf-8", code).encode()
     return CaseWorkload(own, files, script, mask(_summary(code)), left_out, needed)
 
 
