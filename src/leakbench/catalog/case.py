@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from leakbench.catalog import schema, tomlfile
+from leakbench.catalog.families import is_version
 from leakbench.catalog.lock import Lock, read_lock
 from leakbench.catalog.schema import CaseTable, Metric, Range, Role, VariantTable
 from leakbench.errors import LeakbenchError, unknown
@@ -231,11 +232,9 @@ class Case:
         if not self.spec.fixed_by:
             problem, remedy = "needs fixed_by", "add the link to the change that it released"
             raise tomlfile.fault(self.file, "fix_released_in", problem, remedy)
-        try:
-            Version(release)
-        except InvalidVersion as error:
+        if not is_version(release):
             problem, remedy = "is not a version", 'write it like "1.4.2"'
-            raise tomlfile.fault(self.file, "fix_released_in", problem, remedy) from error
+            raise tomlfile.fault(self.file, "fix_released_in", problem, remedy)
 
     def _check_pin_names(self, known: set[str]) -> None:
         for variant in self.variants.values():
@@ -264,10 +263,7 @@ def _check_name(path: Path, name: str) -> None:
 
 def sortable(version: str) -> Version:
     """One that is no version by Python's rules comes first."""
-    try:
-        return Version(version)
-    except InvalidVersion:
-        return Version("0")
+    return Version(version if is_version(version) else "0")
 
 
 def _age(pin: Pin) -> tuple[Version, list[tuple[int, str]]]:

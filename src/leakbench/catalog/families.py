@@ -2,6 +2,8 @@
 
 import re
 
+from packaging.version import Version
+
 PYTHON = "python"
 
 # As in tensorflow-cpu and tensorflow-macos.
@@ -14,3 +16,11 @@ BUILD_LABEL = re.compile(r"^(cpu|gpu|cu|cuda|rocm|xpu|mkl)[\d.]*(\.(cxx11\.abi|c
 def family(name: str) -> str:
     plain = BUILD_SUFFIX.sub("", name)
     return SAME_CODE.get(plain, plain)
+
+
+def is_version(text: str) -> bool:
+    try:
+        Version(text)
+    except ValueError:
+        return False
+    return True

@@ -14,8 +14,8 @@ from packaging.utils import canonicalize_name
 from leakbench.catalog import Case
 from leakbench.catalog.families import PYTHON
 from leakbench.results.account import Account
-from leakbench.tasks.audit.evidence import Evidence, VersionRun, gather, is_python_leak
-from leakbench.tasks.audit.ranges import leaks_at
+from leakbench.tasks.audit.evidence import Evidence, gather, is_python_leak
+from leakbench.tasks.audit.ranges import VersionRun, leaks_at
 from leakbench.verdict.ranges import follows_on
 
 # OSV reserves x_ for databases that osv.dev does not collect.
@@ -42,7 +42,9 @@ def write_advisories(
     with zipfile.ZipFile(site / ARCHIVE, "w") as archive:
         for account in accounts:
             if evidence := _statable(account):
-                advisory = _advisory(evidence, page_url(account.case) if page_url else "")
+                advisory = _advisory(
+                    account.case, evidence, page_url(account.case) if page_url else ""
+                )
                 name, text = f"{advisory['id']}.json", json.dumps(advisory, indent=2) + "\n"
                 (site / FOLDER / name).write_text(text)
                 member = zipfile.ZipInfo(name)  # undated, so the same results give the same bytes
@@ -63,8 +65,8 @@ def _statable(account: Account) -> Evidence | None:
     return evidence if leaks and not evidence.conditions and not evidence.doubts else None
 
 
-def _advisory(evidence: Evidence, page: str) -> dict[str, Any]:
-    case, spec = evidence.case, evidence.case.spec
+def _advisory(case: Case, evidence: Evidence, page: str) -> dict[str, Any]:
+    spec = case.spec
     links = [
         ("REPORT", spec.report),
         ("INTRODUCED", spec.introduced_by),
@@ -111,28 +113,25 @@ def _events(points: Sequence[VersionRun]) -> list[list[dict[str, str]]]:
 
 
 def _details(evidence: Evidence) -> str:
-    case = evidence.case
     paragraphs = [_NO_RATING]
-    if case.spec.trigger:
-        paragraphs.append(f"Trigger: {case.spec.trigger}")
+    if evidence.trigger:
+        paragraphs.append(f"Trigger: {evidence.trigger}")
     for leaks, words in ((True, "Measured to leak at"), (False, "Not reproduced at")):
         if versions := [str(point.version) for point in evidence.points if point.leaks is leaks]:
             paragraphs.append(f"{words} {', '.join(versions)}.")
     paragraphs += evidence.caveats
-    for variant, at in evidence.cures:
-        where = ", ".join(map(str, at))
-        paragraphs.append(
-            f"Workaround, measured at {where}: {variant.about} {variant.limits}".strip()
-        )
-        if variant.code:
-            paragraphs.append(textwrap.indent(variant.code, "    "))
+    for cure in evidence.cures.values():
+        where = ", ".join(cure.measured_at)
+        paragraphs.append(f"Workaround, measured at {where}: {cure.about} {cure.limits}".strip())
+        if cure.code:
+            paragraphs.append(textwrap.indent(cure.code, "    "))
     paragraphs.append(
         "Other releases were not measured, and neither was every use of the library."
-        f" `leakbench show {case.name}` gives the figures and the limits."
+        f" `leakbench show {evidence.case}` gives the figures and the limits."
     )
     return "\n\n".join(paragraphs)
 
 
 def _modified(points: Sequence[VersionRun]) -> str:
-    newest = max(result.measurement.date for point in points for result in point.cell.results)
+    newest = max(point.date for point in points if point.date)
     return newest.astimezone(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import packaging
@@ -72,7 +72,7 @@ class Index(Generic[T]):
                 self._store.damaged |= store.damaged
             if store.damaged or self._snapshot(case, store.trace_folders()) != before:
                 return derived
-            answer = msgspec.json.encode(derived, enc_hook=_version_text)
+            answer = msgspec.json.encode(derived, enc_hook=str)  # of a Version
         self._asked[before.content] = answer
         return self._decoder.decode(answer)
 
@@ -101,12 +101,6 @@ class Index(Generic[T]):
             if os.path.lexists(own := f"{folder}/{case.name}"):
                 folders[f"{rank}/{machine}"] = own
         return _snapshot([self._rule, case.name, self._machine], folders)
-
-
-def _version_text(value: Any) -> str:
-    if not isinstance(value, Version):
-        raise NotImplementedError(type(value))
-    return str(value)
 
 
 def _rule() -> bytes | None:

@@ -10,10 +10,10 @@ from leakbench import wording
 from leakbench.catalog import Case
 from leakbench.catalog.families import BUILD_LABEL, BUILD_SUFFIX, SAME_CODE
 from leakbench.reporters.site.advice import Workaround
-from leakbench.reporters.site.cells import detail, rate
 from leakbench.reporters.site.overview import Overview
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.evidence import VersionRun, is_python_case, is_python_leak
+from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
+from leakbench.tasks.audit.ranges import VersionRun
 
 # In the order in which they need each other.
 SCRIPTS = ("versions", "markers", "requirements", "judge", "catalog", "query", "view")
@@ -64,7 +64,7 @@ def _known(overview: Overview) -> Known:
     known = Known(words=_words(case), trigger=spec.trigger)
     if not (evidence := overview.evidence):
         return known
-    cures = (Workaround(case, variant, []) for variant, _ in evidence.cures)
+    cures = (Workaround(case, case.variants[name], []) for name in evidence.cures)
     return msgspec.structs.replace(
         known,
         package=spec.package * (spec.package != case.library),
@@ -89,8 +89,9 @@ def _stretch(leaks: bool | None, points: list[VersionRun]) -> tuple[bool | None,
 
 def _note(point: VersionRun) -> str:
     if point.leaks:
-        return "reduced to " * point.reduced + rate(point.cell)
-    return "machines disagree" if point.cell.disagreeing else detail(point.cell)
+        return "reduced to " * point.reduced + point.rate
+    brief = point.why_open.partition(":")[0].replace("-", " ")
+    return "machines disagree" if point.disputed else brief
 
 
 def _condition(condition: Condition) -> dict[str, str]:

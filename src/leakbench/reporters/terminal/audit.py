@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from leakbench import wording
 from leakbench.masking import mask
 from leakbench.reporters.terminal.console import out, print_words
+from leakbench.tasks.audit.evidence import Workaround
 from leakbench.tasks.audit.findings import MAY_LEAK, Audit, Match
-from leakbench.tasks.audit.known_leak import Workaround
 from leakbench.text import counted, printable
 
 _HEADINGS = {

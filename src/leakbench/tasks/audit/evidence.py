@@ -1,49 +1,43 @@
 """What a case's current measurements say, by version of its package."""
 
-import contextlib
-from dataclasses import dataclass
-
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from leakbench import wording
 from leakbench.catalog import REPORTED, Case, Variant
-from leakbench.catalog.families import family
+from leakbench.catalog.case import RETAINED
+from leakbench.catalog.families import family, is_version
 from leakbench.catalog.fingerprint import variant_digest
-from leakbench.catalog.lock import Lock
 from leakbench.results.account import Account, Cell, Track
 from leakbench.results.culprits import Culprit, culprits
+from leakbench.results.measurement import Measurement
 from leakbench.results.pin_packages import asked_for
 from leakbench.tasks.audit.conditions import Condition, derive
+from leakbench.tasks.audit.ranges import VersionRun
 
 
-@dataclass(frozen=True)
-class VersionRun:
-    """One run of the report's own workload, with or without an answer."""
-
-    version: Version
-    beside: dict[str, Version]  # Python, and the packages that the pin asked for
-    cell: Cell
-    reduced: bool  # a smaller leak is a leak still
-
-    @property
-    def leaks(self) -> bool | None:
-        """None also where it was clean on one machine and not on another."""
-        if self.reduced:
-            return True
-        return None if self.cell.disagreeing and not self.cell.answer else self.cell.answer
+class Workaround(Struct, frozen=True, omit_defaults=True):
+    about: str
+    measured_at: list[str]
+    code: str = ""
+    limits: str = ""
 
 
-@dataclass(frozen=True)
-class Evidence:
-    case: Case
+class Evidence(Struct, frozen=True, kw_only=True):
+    """Plain data, so that the index can keep it."""
+
+    case: str
+    title: str
+    trigger: str
+    report: str | None
     conditions: list[Condition]
     # What may be conditions, had the runs that would show it given an answer.
     doubts: list[Condition]
     # One for each version, oldest first, from runs that meet the conditions.
     points: list[VersionRun]
-    # Each workaround that stopped the leak wherever it was tried, and at which versions.
-    cures: list[tuple[Variant, list[Version]]]
+    # By variant, each workaround that stopped the leak wherever it was tried.
+    cures: dict[str, Workaround]
     commits: list[Culprit]
     caveats: list[str]  # what speaks against the fix
 
@@ -80,26 +74,35 @@ def gather(account: Account) -> Evidence:
         point
         for point in points
         if point.leaks is None
-        and point.cell.variant.name == REPORTED
+        and point.variant == REPORTED
         and all(
             c.holds(point.beside[c.name]) is not False for c in conditions if c.name in point.beside
         )
     ]
     # Of one version's runs, a leak counts first, then a missing answer.
     by_version = {point.version: point for point in (*clean, *unknown, *reversed(leaking))}
-    at = {point.cell.pin: point.version for point in leaking}
-    cures = [
-        (case.variants[name], sorted({at[pin] for pin in pins if pin in at}))
-        for name, pins in account.cures.items()
-        if not at.keys().isdisjoint(pins)
-    ]
-    ordered = [by_version[version] for version in sorted(by_version)]
+    at = {point.pin: point.version for point in leaking}
+    cures = {}
+    for name, pins in account.cures.items():
+        if cured := sorted({at[pin.name] for pin in pins if pin.name in at}):
+            one = case.variants[name]
+            cures[name] = Workaround(one.about, list(map(str, cured)), one.code, one.limits)
     caveats = [
         f"In one setting, {cell.pin.name} still reproduces it. {cell.variant.about}"
         for cell in account.relapses
     ]
-    caveats += wording.only_reduced(account.reported)
-    return Evidence(case, conditions, separating(None), ordered, cures, culprits(account), caveats)
+    return Evidence(
+        case=case.name,
+        title=case.spec.title,
+        trigger=case.spec.trigger,
+        report=case.spec.report or None,
+        conditions=conditions,
+        doubts=separating(None),
+        points=[by_version[version] for version in sorted(by_version)],
+        cures=cures,
+        commits=culprits(account),
+        caveats=caveats + wording.only_reduced(account.reported),
+    )
 
 
 def _is_report(case: Case, variant: Variant) -> bool:
@@ -112,17 +115,29 @@ def _is_report(case: Case, variant: Variant) -> bool:
 def _point(track: Track, cell: Cell) -> VersionRun | None:
     lock = cell.pin.lock_for(cell.variant)
     package = canonicalize_name(cell.pin.case.spec.package)
-    try:
-        version = Version(lock.version)
-    except ValueError:
+    if not is_version(lock.version):
         return None
-    beside = {name: found for name, found in _asked_for(lock).items() if name != family(package)}
-    return VersionRun(version, beside, cell, cell in track.reduced)
+    asked = {name: Version(text) for name, text in asked_for(lock).items() if is_version(text)}
+    reduced = cell in track.reduced
+    leaks = reduced or (None if cell.disagreeing and not cell.answer else cell.answer)
+    why_open = (wording.why_unanswered(cell) or wording.dispute(cell)) if leaks is None else ""
+    return VersionRun(
+        version=Version(lock.version),
+        beside={name: found for name, found in asked.items() if name != family(package)},
+        pin=cell.pin.name,
+        variant=cell.variant.name,
+        leaks=leaks,
+        reduced=reduced,
+        disputed=bool(cell.disagreeing),
+        machine=cell.machine,
+        date=max((result.measurement.date for result in cell.results), default=None),
+        rate=_rate(cell.pin.case, cell.result.measurement) if leaks and cell.result else "",
+        why_open=why_open.partition("\n")[0],
+    )
 
 
-def _asked_for(lock: Lock) -> dict[str, Version]:
-    found = {}
-    for name, version in asked_for(lock).items():
-        with contextlib.suppress(ValueError):
-            found[name] = Version(version)
-    return found
+def _rate(case: Case, row: Measurement) -> str:
+    """In bytes where memory is what leaks, as all can weigh those; else the case's own figure."""
+    problem = case.spec.problem
+    name = RETAINED if row.resource == "memory" and problem.kind == "leak" else problem.metric
+    return wording.metric_text(case, name, row.metrics[name] or 0)

@@ -16,11 +16,16 @@ from leakbench.results.culprits import Culprit
 from leakbench.results.index import Index
 from leakbench.results.store import Store
 from leakbench.tasks.audit.conditions import Condition
-from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
+from leakbench.tasks.audit.evidence import (
+    Evidence,
+    Workaround,
+    gather,
+    is_python_case,
+    is_python_leak,
+)
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Kind, Unchecked, Unread
-from leakbench.tasks.audit.known_leak import KnownLeak, MeasuredRelease, Workaround, known_leak_of
 from leakbench.tasks.audit.pythons import pythons_of
-from leakbench.tasks.audit.ranges import is_past, leaks_at, leaks_in, neighbours
+from leakbench.tasks.audit.ranges import VersionRun, is_past, leaks_at, leaks_in, neighbours
 from leakbench.verdict.ranges import follows_on
 
 MAY_LEAK = "allows a version that leaks"
@@ -81,7 +86,7 @@ class _Outcome:
 
 
 def audit(inventory: Inventory, catalog: Catalog, store: Store, *, indexed: bool = False) -> Audit:
-    index = Index(store, known_leak_of, KnownLeak, name="audit" if indexed else None)
+    index = Index(store, gather, Evidence, name="audit" if indexed else None)
     result = Audit()
     listed = list(dict.fromkeys([*inventory.entries, *inventory.python_entries]))
     by_family, limits = _by_family(listed), _by_family(_loose_limits(inventory))
@@ -145,7 +150,7 @@ def _loose_limits(inventory: Inventory) -> list[Entry]:
     return [entry for entry in pins if (entry.name, entry.version) not in taken]
 
 
-def _constrained(limits: Sequence[Entry], leak: KnownLeak, inventory: Inventory) -> list[Unchecked]:
+def _constrained(limits: Sequence[Entry], leak: Evidence, inventory: Inventory) -> list[Unchecked]:
     reason = f"is a constraint, and not clear of {leak.case} if anything installs it"
     return [
         entry.unchecked(reason)
@@ -174,7 +179,7 @@ def _record(result: Audit, outcome: _Outcome) -> None:
 
 
 def _outcomes(
-    entries: Sequence[Entry], leak: KnownLeak, inventory: Inventory
+    entries: Sequence[Entry], leak: Evidence, inventory: Inventory
 ) -> list[tuple[Entry, _Outcome]]:
     """The gravest for each version or range, however often it is listed."""
     outcomes: dict[Version | str, tuple[Entry, _Outcome]] = {}
@@ -189,9 +194,9 @@ def _outcomes(
     return list(outcomes.values())
 
 
-def _judge(entry: Entry, leak: KnownLeak, inventory: Inventory) -> _Outcome | None:
+def _judge(entry: Entry, leak: Evidence, inventory: Inventory) -> _Outcome | None:
     """None only for what is settled as clean."""
-    name, points = leak.case, leak.releases
+    name, points = leak.case, leak.points
 
     def left_open(reason: str, kind: Kind = "no-answer") -> _Outcome:
         return _Outcome(unchecked=entry.unchecked(reason, kind))
@@ -235,7 +240,7 @@ def _judge(entry: Entry, leak: KnownLeak, inventory: Inventory) -> _Outcome | No
     return _Outcome(_match(entry, leak, leaking, certain=True))
 
 
-def _is_release(entry: Entry, points: Sequence[MeasuredRelease]) -> bool:
+def _is_release(entry: Entry, points: Sequence[VersionRun]) -> bool:
     """Whether its neighbours speak for it. A pre-release may branch off before their fix."""
     if entry.allowed:
         return True
@@ -245,7 +250,7 @@ def _is_release(entry: Entry, points: Sequence[MeasuredRelease]) -> bool:
     return not version.is_prerelease or any(point.version == entry.public for point in points)
 
 
-def _gap(entry: Entry, points: Sequence[MeasuredRelease], unknown: Sequence[Version]) -> str:
+def _gap(entry: Entry, points: Sequence[VersionRun], unknown: Sequence[Version]) -> str:
     if not unknown:
         return "was measured at no version in this range"
     near = neighbours(points, unknown[0])
@@ -254,7 +259,7 @@ def _gap(entry: Entry, points: Sequence[MeasuredRelease], unknown: Sequence[Vers
     return f"{lack} {where}; {' and '.join(map(_said, near))}"
 
 
-def _said(point: MeasuredRelease) -> str:
+def _said(point: VersionRun) -> str:
     if point.leaks is None:
         return f"{point.version} is open ({point.why_open})"
     return f"{point.version} {'leaks' if point.leaks else 'does not leak'}"
@@ -277,8 +282,8 @@ def _state(
     return True if True in states else False if always and states == {False} else None
 
 
-def _match(entry: Entry, leak: KnownLeak, leaking: Sequence[Version], certain: bool) -> Match:
-    points = leak.releases
+def _match(entry: Entry, leak: Evidence, leaking: Sequence[Version], certain: bool) -> Match:
+    points = leak.points
     fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
     last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
@@ -304,6 +309,6 @@ def _match(entry: Entry, leak: KnownLeak, leaking: Sequence[Version], certain: b
         fix_is_exact=fixed is not None and follows_on(last_leak, fixed),
         caveats=leak.caveats,
         commits=leak.commits,
-        workarounds=leak.workarounds,
+        workarounds=list(leak.cures.values()),
         report=leak.report,
     )

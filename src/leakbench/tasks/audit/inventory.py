@@ -12,7 +12,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from leakbench.catalog.families import PYTHON
+from leakbench.catalog.families import PYTHON, is_version
 from leakbench.tasks.audit.ranges import Range
 
 NAME = re.compile(r"\w[\w.-]*", re.ASCII)
@@ -204,14 +204,6 @@ def _narrowed(entry: Entry, others: list[Entry], own: set[Entry]) -> list[Entry]
             if other.allowed != entry.allowed and ways <= _MOST_COMBINED:
                 allowed &= other.allowed
     return [replace(entry, version=str(allowed), allowed=allowed)]
-
-
-def is_version(text: str) -> bool:
-    try:
-        Version(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _shown(text: str) -> str:

@@ -1,24 +1,31 @@
 """Whether a version leaks, and whether a range of versions does. Pure."""
 
+import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol, TypeVar
 
+from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from leakbench.verdict.ranges import follows_on, successors
 
 
-class Judged(Protocol):
-    @property
-    def version(self) -> Version: ...
-    @property
-    def leaks(self) -> bool | None: ...
+class VersionRun(Struct, frozen=True, kw_only=True):
+    """One run of the report's own workload, with or without an answer."""
 
-
-J = TypeVar("J", bound=Judged)
+    version: Version
+    beside: dict[str, Version]  # Python, and the packages that the pin asked for
+    pin: str
+    variant: str
+    leaks: bool | None  # None also where it was clean on one machine and not on another
+    reduced: bool  # a smaller leak is a leak still
+    disputed: bool
+    machine: str | None
+    date: datetime.datetime | None  # of its newest result
+    rate: str  # where it leaks
+    why_open: str  # where that is not known
 
 
 @dataclass(frozen=True)
@@ -58,14 +65,14 @@ class Range:
         return sorted(mark for mark in marks if mark in self)
 
 
-def neighbours(points: Sequence[J], version: Version) -> list[J]:
+def neighbours(points: Sequence[VersionRun], version: Version) -> list[VersionRun]:
     """The measurements that speak for `version`: its own, or the nearest on each side."""
     answered = _around([point for point in points if point.leaks is not None], version)
     # Outside a leak, a pin without an answer is no less a neighbour than one with.
     return answered if _enclose_leak(answered, version) else _around(points, version)
 
 
-def leaks_at(points: Sequence[Judged], version: Version) -> bool | None:
+def leaks_at(points: Sequence[VersionRun], version: Version) -> bool | None:
     """True at, between or after leaks, False among clean neighbours, and otherwise not known."""
     near = neighbours(points, version)
     if _enclose_leak(near, version) or (points and is_past(points, version) and points[-1].leaks):
@@ -73,12 +80,12 @@ def leaks_at(points: Sequence[Judged], version: Version) -> bool | None:
     return False if near and all(point.leaks is False for point in near) else None
 
 
-def is_past(points: Sequence[Judged], version: Version) -> bool:
+def is_past(points: Sequence[VersionRun], version: Version) -> bool:
     """Newer than every pin."""
     return all(point.version < version for point in points)
 
 
-def leaks_in(points: Sequence[Judged], allowed: Range) -> dict[Version, bool | None]:
+def leaks_in(points: Sequence[VersionRun], allowed: Range) -> dict[Version, bool | None]:
     """The answer at each sample of the range. All true is a finding, and some true is possible."""
     measured = [point.version for point in points]
     answers = {version: leaks_at(points, version) for version in allowed.samples(measured)}
@@ -101,12 +108,12 @@ def _may_be_released(measured: Sequence[Version], version: Version) -> bool:
     )
 
 
-def _around(points: Sequence[J], version: Version) -> list[J]:
+def _around(points: Sequence[VersionRun], version: Version) -> list[VersionRun]:
     below = [point for point in points if point.version <= version][-1:]
     above = [point for point in points if point.version > version][:1]
     return below if below and below[0].version == version else below + above
 
 
-def _enclose_leak(near: Sequence[Judged], version: Version) -> bool:
+def _enclose_leak(near: Sequence[VersionRun], version: Version) -> bool:
     enclosed = len(near) == 2 or any(point.version == version for point in near)
     return enclosed and all(point.leaks for point in near)
