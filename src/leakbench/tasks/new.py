@@ -105,16 +105,6 @@ def case_files(
 
 
 def check_names(name: str, package: str, report: str) -> None:
-    _check_name(name)
-    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", package):
-        raise LeakbenchError(
-            f"'{package}' is not a package name; give --package NAME, unversioned."
-        )
-    if not re.fullmatch(r"(https?://\S+)?", report):
-        raise LeakbenchError(f"--report takes a link that starts with https://, not '{report}'.")
-
-
-def _check_name(name: str) -> None:
     if not re.fullmatch(schema.NAME_PATTERN, name) or ".." in name:
         raise LeakbenchError(f"'{name}' cannot name a case; use letters, digits and . _ + - only.")
     if (case_folders.CASES / name).exists():
@@ -122,3 +112,9 @@ def _check_name(name: str) -> None:
     for other in Catalog().names:
         if asv_name(other) == asv_name(name):  # to asv, a-b and a_b are one
             raise LeakbenchError(f"there is a case {other} already; choose another name.")
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", package):
+        raise LeakbenchError(
+            f"'{package}' is not a package name; give --package NAME, unversioned."
+        )
+    if not re.fullmatch(r"(https?://\S+)?", report):
+        raise LeakbenchError(f"--report takes a link that starts with https://, not '{report}'.")

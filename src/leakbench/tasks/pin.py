@@ -60,33 +60,17 @@ class Pinned:
 
 
 @dataclass(frozen=True)
-class PinnedAlready:
-    version: str
-    label: str
-
-
-@dataclass(frozen=True)
 class NotLocked:
     label: str
     reason: str
 
 
 @dataclass(frozen=True)
-class WithoutWheels:
-    versions: list[str]
+class PassedOver:
+    why: str  # in sentences
 
 
-@dataclass(frozen=True)
-class NothingNew:
-    only_newer: bool
-
-
-@dataclass(frozen=True)
-class NotListed:
-    """No Python package index has the case's package, so its releases are unknown."""
-
-
-Pinning = Pinned | PinnedAlready | NotLocked | WithoutWheels | NothingNew | NotListed
+Pinning = Pinned | NotLocked | PassedOver
 
 
 def pin_versions(
@@ -97,7 +81,7 @@ def pin_versions(
     wanted = []
     for release in dict.fromkeys(pinner.find(versions)):
         if name := pinner.existing(release):
-            yield PinnedAlready(release.version, f"{case.name}@{name}")
+            yield PassedOver(f"{release.version} is pinned already, as {case.name}@{name}.")
         else:
             wanted.append(release)
     yield from pinner.pin_each(wanted, watch)
@@ -108,16 +92,23 @@ def pin_unpinned(
 ) -> Iterator[Pinning]:
     pinner = _Pinner(case, options)
     if not pinner.from_index:
-        yield NotListed()
+        yield PassedOver(
+            "Nothing pinned: --newer and --all read the Python package index, and"
+            f" {case.name} does not test a package from it. Name the versions instead."
+        )
         return
     found = pinner.unpinned(only_newer=only_newer)
     # A build takes minutes, and most old archives fail it; so it is done only on request.
     usable = [one for one in found if (one.archive if options.from_source else one.pythons)]
     if wheelless := [release.version for release in found if release not in usable]:
-        yield WithoutWheels(wheelless)
+        yield PassedOver(
+            f"Left out, as they have no wheel that a pin can use: {', '.join(wheelless)}."
+            " --from-source builds those that have a source archive."
+        )
     wanted = [release for release in usable if not pinner.existing(release)]
     if not wanted:
-        yield NothingNew(only_newer)
+        which = "newer than its newest pin" if only_newer else "that has no pin"
+        yield PassedOver(f"{case.name}: no release of {case.spec.package} to add {which}.")
     yield from pinner.pin_each(wanted, watch)
 
 
@@ -171,7 +162,10 @@ class _Pinner:
     def unpinned(self, *, only_newer: bool) -> list[Release]:
         """Without pre-releases. A case with no pin has the latest release as its only newer one."""
         pinned = {sortable(lock.version) for lock in self._locks.values()}
-        releases = self._releases(self._conda_specs())
+        newest = max(self._locks, key=self._order, default="")
+        like = self._locks.get(self._options.like or newest)
+        specs = conda_names.wanted(like.request.conda if like else [], self._options.requirements)
+        releases = self._releases(specs)
         wanted = [r for r in releases if not r.prerelease and Version(r.version) not in pinned]
         if not only_newer:
             return wanted
@@ -205,11 +199,6 @@ class _Pinner:
                 yield NotLocked(label, str(error))
             else:
                 yield pinned
-
-    def _conda_specs(self) -> list[str]:
-        newest = max(self._locks, key=self._order, default="")
-        like = self._locks.get(self._options.like or newest)
-        return conda_names.wanted(like.request.conda if like else [], self._options.requirements)
 
     def _releases(self, specs: Sequence[str] = ()) -> list[Release]:
         package = self._case.spec.package

@@ -29,21 +29,8 @@ def report(case: Case, outcomes: Iterable[pin.Pinning]) -> int:
             case pin.NotLocked(label, reason):
                 failed = True
                 err.print(f"error: no lock written for {label}: {reason}", soft_wrap=True)
-            case pin.PinnedAlready(version, label):
-                _say(f"{version} is pinned already, as {label}.")
-            case pin.WithoutWheels(versions):
-                _say(
-                    f"Left out, as they have no wheel that a pin can use: {', '.join(versions)}."
-                    " --from-source builds those that have a source archive."
-                )
-            case pin.NothingNew(only_newer):
-                which = "newer than its newest pin" if only_newer else "that has no pin"
-                _say(f"{case.name}: no release of {case.spec.package} to add {which}.")
-            case pin.NotListed():
-                _say(
-                    f"Nothing pinned: --newer and --all read the Python package index, and"
-                    f" {case.name} does not test a package from it. Name the versions instead."
-                )
+            case pin.PassedOver(why):
+                _say(why)
     if pinned:
         _say(f"Measure with: leakbench run {case.name} --skip-measured")
     return EXIT_NO_ANSWER if failed else 0
