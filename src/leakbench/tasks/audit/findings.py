@@ -106,8 +106,11 @@ def audit(inventory: Inventory, catalog: Catalog, store: Store, *, indexed: bool
             if package in by_family or package in limits:
                 leak = index.answer(case)
                 for entry, outcome in _outcomes(by_family.get(package, []), leak, inventory):
-                    _record(result, outcome)
+                    if outcome.finding:
+                        matches = result.possible if outcome.unchecked else result.findings
+                        matches.append(outcome.finding)
                     if outcome.unchecked:
+                        result.unchecked.append(outcome.unchecked)
                         unsettled.add((entry.name, entry.version))
                 result.unchecked += _constrained(limits.get(package, []), leak, inventory)
         except LeakbenchError as error:  # one faulty case must not hide the others' findings
@@ -169,13 +172,6 @@ def _faults(inventory: Inventory) -> list[str]:
     faults = [one for one in inventory.unchecked if one.kind == "bad-input"]
     more = f" (and {len(faults) - 1:,} more)" * (len(faults) > 1)
     return [f"{one.source}: {one.text}: {one.reason}{more}." for one in faults[:1]]
-
-
-def _record(result: Audit, outcome: _Outcome) -> None:
-    if outcome.unchecked:
-        result.unchecked.append(outcome.unchecked)
-    if outcome.finding:
-        (result.possible if outcome.unchecked else result.findings).append(outcome.finding)
 
 
 def _outcomes(

@@ -24,7 +24,7 @@ _UNDESCRIBED = "can be imported, but no metadata of that package tells its versi
 
 def read_running() -> Inventory:
     inventory = Inventory(sys.prefix)
-    _read_path(SearchPath(list(map(Path, sys.path))), inventory)
+    _read_path(SearchPath(inventory, map(Path, sys.path)), inventory)
     _read_conda(Path(sys.prefix), inventory)
     inventory.run_on(".".join(map(str, sys.version_info[:3])), sys.prefix)
     return inventory

@@ -4,8 +4,7 @@ import ast
 import os
 import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from leakbench.inputs import decode, read_limited
@@ -13,12 +12,6 @@ from leakbench.tasks.audit.inventory import Inventory
 
 _MOST_BYTES = 1_000_000
 _ADDS_A_FOLDER = re.compile(r"\baddsitedir\b|\bsys\.path\b")
-
-
-@dataclass
-class SearchPath:
-    folders: list[Path] = field(default_factory=list)  # the first that has a package wins
-    unordered: list[Path] = field(default_factory=list)  # code decides where these come
 
 
 def libraries(prefix: Path) -> list[str]:
@@ -50,7 +43,7 @@ def base_of(settings: dict[str, str], library: str) -> Path | None:
 
 def search_path(
     prefix: Path, library: str, series: str, settings: dict[str, str] | None, inventory: Inventory
-) -> SearchPath:
+) -> "SearchPath":
     """In the order of Python's own `site`. `series` is such as 3.12, or empty if unknown."""
     sites = _sites(prefix, library)
     if settings is None:
@@ -63,10 +56,10 @@ def search_path(
         elif shared:
             reason = "lends this environment its packages, and is not on this machine"
             inventory.hides(str(prefix / "pyvenv.cfg"), settings.get("home", "Python"), reason)
-    walk = _Walk(inventory)
+    path = SearchPath(inventory)
     for site in sites:
-        walk.site(site, walk.path.folders)
-    return walk.path
+        path.site(site, path.folders)
+    return path
 
 
 def _sites(prefix: Path, library: str) -> list[Path]:
@@ -100,9 +93,10 @@ def _is_framework(prefix: Path) -> bool:
     return inside or (prefix / "Frameworks/Python.framework").is_dir()
 
 
-class _Walk:
-    def __init__(self, inventory: Inventory) -> None:
-        self.path = SearchPath()
+class SearchPath:
+    def __init__(self, inventory: Inventory, folders: Iterable[Path] = ()) -> None:
+        self.folders = list(folders)  # the first that has a package wins
+        self.unordered: list[Path] = []  # code decides where these come
         self._inventory = inventory
         self._sites: set[str] = set()
 
@@ -116,7 +110,7 @@ class _Walk:
             self._pth(file, into)
         for file in sorted(folder.glob("*.egg-link")):
             lines = _text(file, self._inventory).splitlines()
-            self.path.unordered += [folder / line.strip() for line in lines[:1]]
+            self.unordered += [folder / line.strip() for line in lines[:1]]
         if (file := folder / "sitecustomize.py").is_file():
             self._code(_text(file, self._inventory), str(file), into)
 
@@ -129,7 +123,7 @@ class _Walk:
                 if not (moved and "__plen" in line):
                     self._code(line, f"{file}:{number}", into)
             elif line.strip() and not line.startswith("#"):
-                (self.path.unordered if moved else into).append(file.parent / line.rstrip())
+                (self.unordered if moved else into).append(file.parent / line.rstrip())
 
     def _code(self, code: str, source: str, into: list[Path]) -> None:
         """Follows the calls that spell out their folder."""
@@ -139,7 +133,7 @@ class _Walk:
             if function.endswith("addsitedir"):
                 self.site(folder, into)
             else:
-                (into if function.endswith("append") else self.path.unordered).append(folder)
+                (into if function.endswith("append") else self.unordered).append(folder)
         if uses > 0:
             reason = "runs code that changes sys.path; audit the output of `pip list` instead"
             self._inventory.hides(source, code.strip().partition("\n")[0], reason)

@@ -69,7 +69,10 @@ def read_projects(
             _read_project(inner, own, project, sources if project.member else None)
             own.narrow([*named, *inventory.limits])
             inventory.extend(own, project.group)
-    _settle_members(inventory, local)
+    # What a project takes from its workspace is settled once that member has been read.
+    inventory.unchecked = [
+        one for one in inventory.unchecked if one.reason != _A_MEMBER or one.package not in local
+    ]
 
 
 def _add_unread(project: Project, inventory: Inventory) -> None:
@@ -80,13 +83,6 @@ def _add_unread(project: Project, inventory: Inventory) -> None:
         inventory.hides(source, text, "has no pyproject.toml here to tell its dependencies")
     else:
         inventory.lacks_version(source, project.name, NOT_A_RELEASE, text)
-
-
-def _settle_members(inventory: Inventory, local: set[str]) -> None:
-    """What a project takes from its workspace is settled once that member has been read."""
-    inventory.unchecked = [
-        one for one in inventory.unchecked if one.reason != _A_MEMBER or one.package not in local
-    ]
 
 
 def _name(document: Document) -> str:

@@ -46,7 +46,7 @@ def matches(document: Document) -> bool:
 
 def read(document: Document, inventory: Inventory) -> None:
     pip = Requirements(inventory, document)
-    pip.file(document.path, document.text)
+    pip.file(document.text)
     pip.finish()
 
 
@@ -93,20 +93,13 @@ class Requirements:
     def __init__(self, inventory: Inventory, document: Document) -> None:
         self._inventory = inventory
         self._document = document
+        self._within = [document.path]  # the file being read, after those that led to it
         self._seen: set[tuple[str, bool]] = set()
         self._constraints = Inventory("")
 
-    def file(
-        self, path: Path, text: str, parents: tuple[Path, ...] = (), constraints: bool = False
-    ) -> None:
+    def file(self, text: str, constraints: bool = False) -> None:
         for number, line in _logical_lines(_EDITABLE.sub(r"\1#egg=\2", text)):
-            self._line(line, f"{path}:{number}", (*parents, path), constraints)
-
-    def line(self, line: str, source: str) -> None:
-        self._line(_COMMENT.sub("", line).strip(), source, (self._document.path,), False)
-
-    def include(self, target: str, source: str, constraints: bool = False) -> None:
-        self._include(target, source, (self._document.path,), constraints)
+            self.line(line, f"{self._within[-1]}:{number}", constraints)
 
     def finish(self) -> None:
         """A constraint gives its version to a requirement that has none."""
@@ -116,8 +109,9 @@ class Requirements:
         inventory.unchecked += constraints.unchecked
         inventory.projects += constraints.projects
 
-    def _line(self, line: str, source: str, parents: tuple[Path, ...], constraints: bool) -> None:
+    def line(self, line: str, source: str, constraints: bool = False) -> None:
         self._document.reader.count(source)
+        line = _COMMENT.sub("", line).strip()
         into = self._constraints if constraints else self._inventory
         start = _OPTIONS_START.search(line)
         requirement = line[: start.start()] if start else line
@@ -127,7 +121,7 @@ class Requirements:
             return into.refuse(source, line, NOT_READABLE)
         for option, value in [("", requirement), *options]:
             if option in ("-r", "--requirement", "-c", "--constraint"):
-                self._include(value, source, parents, option in ("-c", "--constraint"))
+                self.include(value, source, option in ("-c", "--constraint"))
             elif option in ("-e", "--editable"):
                 plain = NAME.fullmatch(value.partition("[")[0])  # a folder, and not a package
                 self._add(into, f"./{value}" if plain else value, source)
@@ -151,9 +145,7 @@ class Requirements:
         above = here / ".." / folder.relative_to(here)
         return above if workspaces.is_project(above) else folder
 
-    def _include(
-        self, target: str, source: str, parents: tuple[Path, ...], constraints: bool
-    ) -> None:
+    def include(self, target: str, source: str, constraints: bool = False) -> None:
         text = f"{'-c' if constraints else '-r'} {target}"
         if target.startswith("file:"):
             target = unquote(re.sub(r"^file:(//(localhost)?)?", "", target))
@@ -161,14 +153,14 @@ class Requirements:
             return self._inventory.hides(source, text, "is an address, and audit uses no network")
         if _VARIABLE.search(target):
             return self._inventory.hides(source, text, "takes its file's name from a variable")
-        path = parents[-1].parent / target
+        path = self._within[-1].parent / target
         if not os.path.isfile(path):
             return self._inventory.refuse(source, text, "names no file that exists")
         real = os.path.realpath(path)
-        if real in map(os.path.realpath, parents):
-            chain = " -> ".join(map(str, (*parents, path)))
+        if real in map(os.path.realpath, self._within):
+            chain = " -> ".join(map(str, (*self._within, path)))
             raise LeakbenchError(f"{source}: the includes form a loop ({chain}); remove one.")
-        if len(parents) > MAX_DEPTH:
+        if len(self._within) > MAX_DEPTH:
             raise LeakbenchError(f"{source}: includes are nested over {MAX_DEPTH} deep.")
         if (real, constraints) in self._seen:
             return
@@ -177,7 +169,9 @@ class Requirements:
             content = self._document.reader.read(path)
         except OSError as error:
             return self._inventory.refuse(source, text, f"cannot be read: {error.strerror}")
-        self.file(path, content, parents, constraints)
+        self._within.append(path)
+        self.file(content, constraints)
+        self._within.pop()
 
 
 def _options(text: str) -> list[tuple[str, str]]:
