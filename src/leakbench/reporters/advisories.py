@@ -42,9 +42,8 @@ def write_advisories(
     with zipfile.ZipFile(site / ARCHIVE, "w") as archive:
         for account in accounts:
             if evidence := _statable(account):
-                advisory = _advisory(
-                    account.case, evidence, page_url(account.case) if page_url else ""
-                )
+                page = page_url(account.case) if page_url else ""
+                advisory = _advisory(account.case, evidence, page)
                 name, text = f"{advisory['id']}.json", json.dumps(advisory, indent=2) + "\n"
                 (site / FOLDER / name).write_text(text)
                 member = zipfile.ZipInfo(name)  # undated, so the same results give the same bytes

@@ -27,21 +27,19 @@ class Culprit(Struct, frozen=True, kw_only=True):
 
 def culprits(account: Account) -> list[Culprit]:
     spec = account.case.spec
-    cited: dict[Change, str] = {"introduced": spec.introduced_by, "fixed": spec.fixed_by}
+    cited: list[tuple[Change, str, str | None]] = [
+        ("introduced", spec.introduced_by, None),
+        ("fixed", spec.fixed_by, spec.fix_released_in or None),
+    ]
     found = []
-    for change, link in cited.items():
+    for change, link, release in cited:
         measured = [one for track in account.boundaries for one in _measured(track, change, link)]
-        found += measured
+        found += [replace(one, release=release) if one.link else one for one in measured]
         if link and not any(one.link for one in measured):
             only_reduced = change == "fixed" and account.state == "reduced"
             did: Change = "reduced" if only_reduced else change
-            found.append(Culprit(change=did, measured=False, link=link))
-    return [_with_release(one, spec.fix_released_in) for one in found]
-
-
-def _with_release(one: Culprit, release: str) -> Culprit:
-    is_cited_fix = one.link and one.change != "introduced"
-    return replace(one, release=release) if release and is_cited_fix else one
+            found.append(Culprit(change=did, measured=False, link=link, release=release))
+    return found
 
 
 def _measured(track: Track, change: Change, link: str) -> list[Culprit]:

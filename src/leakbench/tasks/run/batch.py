@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import partial
 
 from leakbench import host, wording
 from leakbench.environments.cache import Cache, eviction
@@ -36,9 +37,7 @@ def run_here(
         with progress.task(job.label) as own:
             return measure(job.pin, job.variant, machine, cache, own)
 
-    def needs(job: Job) -> int:
-        return memory_needed(job, store)
-
+    needs = partial(memory_needed, store=store)
     with cache.in_use(progress):
         traces = run_locally(left, work, parallel, needs, host.available_memory())
         done |= _store_each(traces, len(left), store, progress)

@@ -2,27 +2,25 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from leakbench.processes.supervised import interrupted
 from leakbench.tasks.run.plan import Job
-
-T = TypeVar("T")
+from leakbench.trace import Trace
 
 
 def run_locally(
     jobs: Sequence[Job],
-    work: Callable[[Job], T],
+    work: Callable[[Job], Trace],
     parallel: int,
     needs: Callable[[Job], int],
     memory: int,
-) -> Generator[tuple[Job, T]]:
+) -> Generator[tuple[Job, Trace]]:
     """Yields each job as it ends. Threads are enough: the work is all in child processes."""
     if parallel == 1:
         yield from ((job, work(job)) for job in jobs)
         return
     waiting = {job: needs(job) for job in jobs}
-    running: dict[Future[T], tuple[Job, int]] = {}
+    running: dict[Future[Trace], tuple[Job, int]] = {}
     with ThreadPoolExecutor(parallel) as pool:
         try:
             while waiting or running:
