@@ -8,7 +8,7 @@ from packaging.version import Version
 from support import ROOT
 
 from leakbench.catalog import Catalog
-from leakbench.environments.builds.releases import list_releases
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.reporters.site.changes import changes_of
 from leakbench.results.account import account_of
 from leakbench.results.explanations import load_explanation

@@ -17,18 +17,15 @@ from leakbench.catalog.commits import CommitCase, commit_lock
 from leakbench.catalog.conda_names import name_of
 from leakbench.catalog.lock import Build, read_lock, write_lock
 from leakbench.environments.builds.from_lock import environment
-from leakbench.environments.builds.releases import (
-    Release,
-    list_releases,
-    lock_release,
-    source_wheel,
-)
+from leakbench.environments.builds.locking import lock_release
 from leakbench.environments.builds.source import commit_wheels
+from leakbench.environments.builds.source.archives import first_build
 from leakbench.environments.builds.source.build_settings import from_options
 from leakbench.environments.builds.source.git import Repository
 from leakbench.environments.builds.source.source_tree import find_project
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import conda
+from leakbench.environments.indexes.releases import Release, list_releases
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import SILENT
 
@@ -95,7 +92,7 @@ def test_an_archive_that_is_not_the_listed_one_or_leaves_its_folder_is_refused(i
     index.files["swapped-1.tar.gz"] += b"\0"
     index.publish_archive("climbing", "1", "2022-07-01", {"../../outside": ""})
     for name, words in (("swapped", "does not have the hash"), ("climbing", "cannot be unpacked")):
-        wheel = source_wheel(list_releases(name)[0], python, Cache())
+        wheel = first_build(list_releases(name)[0], Build(), python, Cache(), SILENT)
         with pytest.raises(BuildError, match=words), wheel:
             pass
 

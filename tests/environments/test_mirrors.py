@@ -13,10 +13,10 @@ import pytest
 from package_index import PackageIndex
 
 from leakbench.environments.builds.interpreter import Interpreter
-from leakbench.environments.builds.releases import list_releases
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import conda
 from leakbench.environments.indexes.configured import Index, default_index
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.errors import BuildError, NoAnswer
 from leakbench.progress import SILENT
 

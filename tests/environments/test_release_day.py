@@ -12,9 +12,10 @@ from support import TOY
 
 from leakbench.catalog.lock import read_lock, write_lock
 from leakbench.environments.builds.from_lock import environment
-from leakbench.environments.builds.releases import list_releases, lock_release
+from leakbench.environments.builds.locking import lock_release
 from leakbench.environments.builds.source import toolchain
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import SILENT
 

@@ -9,9 +9,9 @@ from package_index import PackageIndex
 
 from leakbench.catalog.lock import Request
 from leakbench.environments.builds.interpreter import Interpreter
-from leakbench.environments.builds.releases import list_releases
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes.configured import Index, default_index
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.environments.indexes.resolver_requests import exact_pin, plan, python_of
 from leakbench.errors import BuildError, NoAnswer
 

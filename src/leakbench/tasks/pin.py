@@ -16,14 +16,10 @@ from leakbench.catalog import REPORTED, Case, conda_names, schema
 from leakbench.catalog.case import sortable
 from leakbench.catalog.lock import Build, Lock, Moved, moved, read_lock, write_lock
 from leakbench.catalog.tomlfile import fault
-from leakbench.environments.builds.releases import (
-    Release,
-    find_release,
-    list_releases,
-    lock_release,
-)
+from leakbench.environments.builds.locking import lock_release
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes.python_releases import is_interpreter
+from leakbench.environments.indexes.releases import Release, find_release, list_releases
 from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.environments.languages import runtime_locks
 from leakbench.errors import BuildError, LeakbenchError, NoAnswer, unknown

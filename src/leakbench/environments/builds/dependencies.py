@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache as remembered
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +16,7 @@ from leakbench.environments.builds import python_info
 from leakbench.environments.builds.source import archives
 from leakbench.environments.builds.source.archives import FirstBuild
 from leakbench.environments.cache import DamagedDownload
-from leakbench.environments.indexes.release_files import (
-    archives_among,
-    first_date,
-    is_source_only,
-    pythons_of,
-    release_files,
-)
-from leakbench.environments.indexes.simple_api import File
+from leakbench.environments.indexes.releases import Release, list_releases
 from leakbench.environments.indexes.solver import Found, Solver, exact_versions
 from leakbench.environments.indexes.uv_messages import NotBuilt
 from leakbench.errors import BuildError, Unanswered, Unresolvable
@@ -44,10 +38,10 @@ class _Release(NamedTuple):
 def resolved(
     request: Request,
     solver: Solver,
-    given: FirstBuild | None = None,
+    to_build: Release | None = None,
     insist: Callable[[str], bool] = lambda _: False,
 ) -> Iterator[Resolution]:
-    """The builds are held for the block. `given` takes the place of its release's wheels.
+    """The builds are held for the block. `to_build` is built, whatever wheels it has.
 
     A release that has wheels for other Pythons seldom builds on this one, so it is built only if
     `insist` says so of its name. Raises Unresolvable if another day might do, else BuildError.
@@ -55,8 +49,8 @@ def resolved(
     with ExitStack() as stack:
         stand_ins = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="leakbench-")))
         search = _Search(request, replace(solver, wheels=[stand_ins]), stand_ins, insist, stack)
-        if given:
-            search.give(given)
+        if to_build:
+            search.give(to_build)
         yield search.run()
 
 
@@ -75,10 +69,10 @@ class _Search:
         self._insist, self._stack = insist, stack
         self._stand_ins: dict[_Release, Path] = {}
         self._built: dict[_Release, FirstBuild] = {}
-        self._files: dict[str, Mapping[Version, list[File]]] = {}
+        self._releases = remembered(list_releases)
 
-    def give(self, built: FirstBuild) -> None:
-        self._built[_Release(built.source.name, Version(built.source.version))] = built
+    def give(self, release: Release) -> None:
+        built = self._from_source(release, self._request.build)
         self._hold(f"{built.source.name} @ {built.wheel.as_uri()}")
 
     def run(self) -> Resolution:
@@ -88,16 +82,14 @@ class _Search:
                 return self._resolution(found, [])
             python = python_info.describe(self._solver.python).minor
             # Its wheel came after the day, and is the same release.
-            late = [one for one in lacking if python in pythons_of(self._files_of(one))]
+            late = [one for one in lacking if python in self._listed(one).pythons]
             if late := [one for one in late if _exact(one) not in self._solver.held]:
                 for one in late:
                     self._hold(_exact(one))
                     self._drop_stand_in(one)
                 continue
             wanted = [
-                one
-                for one in lacking
-                if self._insist(one.name) or is_source_only(self._files_of(one))
+                one for one in lacking if self._insist(one.name) or self._listed(one).source_only
             ]
             if unfit := [one for one in lacking if one not in wanted]:
                 # Before any build, so that none is made or blamed for a day that cannot work.
@@ -134,35 +126,30 @@ class _Search:
         return lacking
 
     def _build(self, release: _Release, python: str) -> None:
-        name, solver, files = release.name, self._solver, self._files_of(release)
         try:
-            if not (archive := next(iter(archives_among(files)), None)):
-                raise BuildError("the index lists no source archive of it.")
-            made = archives.first_build(
-                name,
-                str(release.version),
-                archive,
-                first_date(files),
-                Build(),
-                solver.python,
-                solver.cache,
-                solver.progress,
-                portable=solver.portable,
-            )
-            self._built[release] = built = self._stack.enter_context(made)
+            built = self._from_source(self._listed(release), Build())
         except (Unanswered, DamagedDownload):
             raise
         except BuildError as error:
             raise BuildError(self._unbuilt(release, python, error)) from error
         self._drop_stand_in(release)
-        self._solver = replace(solver, wheels=[*solver.wheels, built.wheel.parent])
+        self._solver = replace(self._solver, wheels=[*self._solver.wheels, built.wheel.parent])
+
+    def _from_source(self, release: Release, settings: Build) -> FirstBuild:
+        solver = self._solver
+        made = archives.first_build(
+            release, settings, solver.python, solver.cache, solver.progress, solver.portable
+        )
+        built = self._stack.enter_context(made)
+        self._built[_Release(built.source.name, Version(built.source.version))] = built
+        return built
 
     def _unbuilt(self, release: _Release, python: str, error: BuildError) -> str:
         name, day = release.name, self._request.as_of
         problem = f"has no wheel for Python {python} and does not build: {error}"
         if name in exact_versions(self._request):
             return f"{name} {release.version} {problem}"
-        usable = [one for one, files in self._files[name].items() if python in pythons_of(files)]
+        usable = [Version(one.version) for one in self._releases(name) if python in one.pythons]
         nearest = min((one for one in usable if one > release.version), default=None)
         nearest = nearest or max(usable, default=None)
         return (
@@ -186,12 +173,12 @@ class _Search:
     def _dated(self, found: Found, built: Mapping[str, FirstBuild]) -> Found:
         if found.name not in built or found.kind == "address":
             return found
-        return replace(found, uploaded=first_date(self._files_of(_release(found))))
+        return replace(found, uploaded=self._listed(_release(found)).date)
 
-    def _files_of(self, release: _Release) -> list[File]:
-        if release.name not in self._files:
-            self._files[release.name] = release_files(release.name)[1]
-        return self._files[release.name].get(release.version, [])
+    def _listed(self, release: _Release) -> Release:
+        name, version = release
+        same = (one for one in self._releases(name) if Version(one.version) == version)
+        return next(same, Release(name, str(version), None))
 
     def _hold(self, constraint: str) -> None:
         self._solver = replace(self._solver, held=[*self._solver.held, constraint])

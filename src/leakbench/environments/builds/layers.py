@@ -16,7 +16,7 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.cache.manifest import sha256
 from leakbench.environments.indexes import pypi
 from leakbench.environments.indexes.configured import origins
-from leakbench.environments.indexes.release_files import release_files
+from leakbench.environments.indexes.releases import release_files
 from leakbench.environments.indexes.resolver_requests import exact_pin
 from leakbench.errors import BuildError
 from leakbench.progress import Progress

@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leakbench.environments.builds.releases import Release, find_release, list_releases
 from leakbench.environments.indexes import resolver_requests
+from leakbench.environments.indexes.releases import Release, find_release, list_releases
 from leakbench.errors import BuildError, LeakbenchError
 
 

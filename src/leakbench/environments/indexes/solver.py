@@ -16,7 +16,7 @@ from leakbench.catalog.lock import Request, Wheel
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import uv_messages
 from leakbench.environments.indexes.pypi import run_uv
-from leakbench.environments.indexes.release_files import first_date, release_files
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.environments.indexes.resolver_requests import exact_pin, parsed
 from leakbench.errors import BuildError, Unresolvable
 from leakbench.progress import Progress
@@ -159,8 +159,8 @@ def _to_build(request: Request) -> list[str]:
 
 def _not_later(package: str, day: datetime.date | None) -> list[str]:
     """Constraints that hold the day as far as the package's files have dates."""
-    dates = {version: first_date(files) for version, files in release_files(package)[1].items()}
-    return [f"{package}!={one}" for one, date in dates.items() if date and day and date > day]
+    later = (one for one in list_releases(package) if one.date and day and one.date > day)
+    return [f"{package}!={one.version}" for one in later]
 
 
 def _found(package: Mapping[str, Any], lines: Sequence[str]) -> Found:

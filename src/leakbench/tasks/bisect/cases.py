@@ -12,8 +12,8 @@ from leakbench.catalog.boundaries import add_boundary
 from leakbench.catalog.commits import CommitCase, commit_pin, require_buildable
 from leakbench.catalog.lock import Build, CommitLock, write_lock
 from leakbench.environments.builds.from_lock import commit_build
-from leakbench.environments.builds.releases import Release
 from leakbench.environments.indexes.python_releases import is_interpreter
+from leakbench.environments.indexes.releases import Release
 from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.errors import BuildError
 from leakbench.progress import Progress

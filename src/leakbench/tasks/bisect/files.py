@@ -11,8 +11,7 @@ from packaging.utils import parse_wheel_filename
 from leakbench.catalog.lock import Build, Lock
 from leakbench.environments.builds import layers
 from leakbench.environments.builds.interpreter import Interpreter
-from leakbench.environments.builds.releases import source_wheel
-from leakbench.environments.builds.source import commit_wheels
+from leakbench.environments.builds.source import archives, commit_wheels
 from leakbench.environments.builds.source.source_tree import is_compiled
 from leakbench.environments.builds.source.wheel_build import Built
 from leakbench.environments.indexes.python_releases import is_interpreter
@@ -68,7 +67,7 @@ class FileTarget(Target):
     ) -> AbstractContextManager[Built]:
         span, cache = self._span, self._versions.cache
         assert isinstance(span, Commits)
-        pins = (exact_pin(one) for one in self._requirements if not one.endswith(".whl"))
+        pins = map(exact_pin, self._requirements)
         beside = (package_versions(python) if self._own else {}) | dict(filter(None, pins))
         commit = span.commit(version)
         return commit_wheels.built(
@@ -95,8 +94,11 @@ class FileTarget(Target):
                 release = span.releases[version]
                 wanted = f"{release.package}=={version}"
                 if release.source_only:
-                    made = source_wheel(release, base, cache, progress, self._build)
-                    wanted = str(stack.enter_context(made))
+                    made = archives.first_build(release, self._build, base, cache, progress)
+                    built = stack.enter_context(made)
+                    for text in built.substitutions:
+                        progress.warn(text)
+                    wanted = str(built.wheel)
             alone, added = None, [*self._requirements]
             if self._own:
                 alone = stack.enter_context(layers.alone(wanted, base, cache, progress))

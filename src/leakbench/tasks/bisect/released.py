@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from leakbench.environments.builds.releases import Release, list_releases
+from leakbench.environments.indexes.releases import Release, list_releases
 from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.errors import BuildError, LeakbenchError, Unanswered
 from leakbench.progress import Progress

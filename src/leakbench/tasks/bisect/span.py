@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from leakbench.catalog.commits import SHORT, Commit
-from leakbench.environments.builds.releases import Release, find_release, list_releases
 from leakbench.environments.builds.source.git import Repository
+from leakbench.environments.indexes.releases import Release, find_release, list_releases
 from leakbench.errors import LeakbenchError
 from leakbench.tasks.bisect.search import Parents
 

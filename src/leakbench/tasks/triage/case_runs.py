@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from leakbench.catalog import REPORTED, Case, Pin
 from leakbench.catalog.lock import Lock
-from leakbench.environments.builds.releases import Release
 from leakbench.environments.indexes.python_releases import is_interpreter
+from leakbench.environments.indexes.releases import Release
 from leakbench.environments.indexes.resolver_requests import same_version
 from leakbench.errors import BuildError, Unanswered
 from leakbench.progress import Progress

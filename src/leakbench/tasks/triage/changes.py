@@ -7,7 +7,7 @@ from itertools import pairwise
 from leakbench import wording
 from leakbench.catalog.families import PYTHON
 from leakbench.catalog.lock import Lock, Moved, moved
-from leakbench.environments.builds.releases import Release
+from leakbench.environments.indexes.releases import Release
 from leakbench.tasks.triage import search
 from leakbench.tasks.triage.request import TriedRelease
 from leakbench.text import counted

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leakbench.environments.builds.releases import Release, find_release
+from leakbench.environments.indexes.releases import Release, find_release
 from leakbench.errors import BuildError
 from leakbench.inputs import decode
 from leakbench.progress import Progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from leakbench.catalog.lock import Build
-from leakbench.environments.builds.releases import Release
+from leakbench.environments.indexes.releases import Release
 from leakbench.measuring.workload import Limits, Workload
 from leakbench.results.account import Account
 from leakbench.results.explanations import Explanation

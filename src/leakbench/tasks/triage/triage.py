@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 from leakbench import host, wording
 from leakbench.catalog import REPORTED, Case, Pin, conda_names
 from leakbench.catalog.lock import write_lock
-from leakbench.environments.builds.releases import Release, list_releases
 from leakbench.environments.builds.source.git import Repository, open_repository
 from leakbench.environments.cache import Cache
+from leakbench.environments.indexes.releases import Release, list_releases
 from leakbench.errors import LeakbenchError, NoAnswer
 from leakbench.files import write_atomic
 from leakbench.measuring.containing import require_containment

@@ -13,9 +13,10 @@ from leakbench.catalog import Case, Pin, Variant
 from leakbench.catalog.lock import Lock
 from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.builds.interpreter import Prepared
-from leakbench.environments.builds.releases import Release, lock_release
+from leakbench.environments.builds.locking import lock_release
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes.configured import origins
+from leakbench.environments.indexes.releases import Release
 from leakbench.errors import BuildError
 from leakbench.measuring.origins import site_folders
 from leakbench.measuring.runtimes.python import Python

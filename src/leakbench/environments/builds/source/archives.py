@@ -1,6 +1,5 @@
 """A release built from its source archive, which is known by its hash."""
 
-import datetime
 import hashlib
 import io
 import tarfile
@@ -11,6 +10,7 @@ from functools import cache as remembered
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -18,7 +18,7 @@ from leakbench.catalog.lock import Build, Source
 from leakbench.environments.builds.source import wheel_build
 from leakbench.environments.builds.source.wheel_build import Built, Sources
 from leakbench.environments.cache import Cache
-from leakbench.environments.indexes.release_files import archives_among, release_files
+from leakbench.environments.indexes.releases import Release, archives_among, release_files
 from leakbench.environments.indexes.simple_api import File, download
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import Progress
@@ -32,35 +32,28 @@ class FirstBuild(NamedTuple):
 
 @contextmanager
 def first_build(
-    package: str,
-    version: str,
-    archive: File,
-    day: datetime.date | None,
+    release: Release,
     settings: Build,
     python: Path,
     cache: Cache,
     progress: Progress,
-    *,
     portable: bool = True,
 ) -> Iterator[FirstBuild]:
-    """Held for the block. Raises BuildError."""
-    name = canonicalize_name(package)
-    sha256 = archive.hashes.get("sha256") or _sha256(_fetch(name, version, None))
+    """Held for the block, with the native libraries that it loads. Raises BuildError."""
+    name, version = canonicalize_name(release.package), release.version
+    sha256 = archive_of(release).hashes.get("sha256") or _sha256(_fetch(name, version, None))
     unpack = _Unpacker(name, version, sha256)
-    sources = Sources(sha256, unpack, name, settings, day, portable=portable)
+    sources = Sources(sha256, unpack, name, settings, release.date, portable=portable)
     with wheel_build.of_its_day(sources, python, cache, progress) as built:
-        source = Source(
-            name=name,
-            version=version,
-            sha256=sha256,
-            env=settings.env,
-            before=settings.before,
-            compilers=built.tools.compilers,
-            libraries=built.tools.libraries,
-            requires=built.tools.requires,
-        )
+        source = Source(name, version, sha256, settings.env, settings.before, **asdict(built.tools))
         with locked_build(source, python, cache, progress, built.wheel) as kept:
             yield FirstBuild(source, kept.wheel, built.substitutions)
+
+
+def archive_of(release: Release) -> File:
+    if not release.archive:
+        raise BuildError(f"{release.package} {release.version} has no source archive.")
+    return release.archive
 
 
 def locked_build(
