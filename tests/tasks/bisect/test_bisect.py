@@ -164,7 +164,8 @@ def test_an_import_hook_that_would_hide_the_version_is_refused(tmp_path):
         "            return importlib.util.spec_from_file_location(name, '/checkout/lib.py')\n"
         "sys.meta_path.insert(0, Editable)\n"
     )
-    launch = isolated(BIN / "python", Workload(tmp_path / "workload.py"), "lib", tmp_path)
+    workload = Workload(tmp_path / "workload.py", installed_in=tmp_path)
+    launch = isolated(BIN / "python", workload, "lib")
     with pytest.raises(BuildError, match="would be imported from /checkout"), launch:
         pass
 

@@ -40,10 +40,8 @@ def environment(
 def commit_build(lock: CommitLock, cache: Cache, progress: Progress) -> Iterator[Built]:
     """Raises BuildError."""
     assert lock.released
-    commit, repository = (
-        Commit(lock.commit, lock.released, ""),
-        Repository(lock.repo, cache, progress),
-    )
+    commit = Commit(lock.commit, lock.released, "")
+    repository = Repository(lock.repo, cache, progress)
     with (
         _locked(lock, cache, progress) as base,
         commit_wheels.built(
@@ -87,9 +85,7 @@ def _add_layer(
     wheels: Sequence[Path], base: Path, prefix: Path, cache: Cache, progress: Progress
 ) -> None:
     """Make `prefix` a virtual environment that adds the wheels to the packages of `base`."""
-    create = ["venv", "--no-project", "--allow-existing", "--system-site-packages"]
-    create += [f"--python={base / 'bin/python'}", "."]
-    pypi.run_uv(create, prefix, cache, progress, "making its layer")
+    pypi.make_venv(base / "bin/python", prefix, cache, progress, "--system-site-packages")
     add = ["pip", "install", "--python=bin/python", "--no-deps", *map(str, wheels)]
     pypi.run_uv(add, prefix, cache, progress, "installing what was built")
     # A workload finds programs and CUDA's libraries by its prefix.

@@ -43,8 +43,7 @@ def made(
 
     def build(folder: Path) -> None:
         progress.say(f"installing {what}")
-        create = ["venv", "--quiet", "--no-project", "--allow-existing", f"--python={base}", "."]
-        pypi.run_uv(create, folder, cache, progress, "making a virtual environment")
+        pypi.make_venv(base, folder, cache, progress)
         pypi.install_exactly(list(wanted.values()), folder, cache, progress, f"installing {what}")
         compile_sources(folder)
         # The interpreter's own packages are not copied, so a change to them is seen.

@@ -1,17 +1,15 @@
 """From a request, or a release, to a lock."""
 
 import datetime
-import importlib.metadata
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from leakbench.catalog import conda_names
 from leakbench.catalog.lock import FORMAT, Build, Lock, Request
-from leakbench.environments.builds import dependencies
+from leakbench.environments.builds import dependencies, python_info
 from leakbench.environments.builds.from_lock import PLATFORM, environment
 from leakbench.environments.builds.source.archives import archive_of
 from leakbench.environments.cache import Cache
@@ -50,7 +48,8 @@ def resolve(
     prefer |= {source.name: source.version for source in like.sources} if like else {}
     with environment(lock, cache, progress) as prefix:
         solver = Solver(prefix / "bin/python", cache, progress, prefer=prefer)
-        asked = replace(request, without=[*request.without, *_installed(prefix)])
+        of_conda = python_info.package_versions(solver.python)  # conda's pytorch is torch there
+        asked = replace(request, without=[*request.without, *of_conda])
         with dependencies.resolved(asked, solver, to_build) as resolution:
             found, sources = resolution.found, resolution.built
     later = date_warnings.of_dependencies(found, request, subject) if subject else []
@@ -71,7 +70,6 @@ def lock_release(
     without: Sequence[str] = (),
     python: str | None = None,
     like: Lock | None = None,
-    base: Request | None = None,
     as_of: datetime.date | None = None,
     build: Build | None = None,
     from_source: bool = False,
@@ -80,11 +78,10 @@ def lock_release(
     """Lock `release` as of its date, on a Python that fits. Raises BuildError with the reason.
 
     `requirements`, `python` ("3.12") and `as_of` are binding. `like` lends its request, its
-    Python and every version that still fits; `base` lends only a request. A release without
-    wheels, or any with `from_source`, is built from its archive, by `build` over the request's.
+    Python and every version that still fits. A release without wheels, or any with `from_source`,
+    is built from its archive, by `build` over the request's.
     """
-    if base is None:
-        base = like.request if like else Request()
+    base = like.request if like else Request()
     left_out = list(dict.fromkeys([*base.without, *without]))
     base = replace(base, build=(build or Build()).over(base.build), without=left_out)
     if itself := python_releases.is_interpreter(release.package):
@@ -170,10 +167,3 @@ def _check_holds(lock: Lock, release: Release) -> None:
             f"the lock would hold {release.package} {found or 'in no version'}, not"
             f" {release.version}; take {release.package} out of the neighbouring pin's request."
         )
-
-
-def _installed(prefix: Path) -> list[str]:
-    """Python packages that conda brought, by their PyPI names (conda's pytorch is torch)."""
-    folders = [str(path) for path in prefix.glob("lib/python*/site-packages")]
-    found = importlib.metadata.distributions(path=folders)
-    return [canonicalize_name(package.name) for package in found]

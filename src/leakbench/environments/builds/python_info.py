@@ -1,10 +1,12 @@
-"""What an interpreter says of itself."""
+"""What an interpreter is, and which packages it has."""
 
+import importlib.metadata
 import os
 import tempfile
 from pathlib import Path
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.processes.supervised import run_tool
@@ -39,3 +41,10 @@ def describe(python: Path) -> Described:
         except (BuildError, OSError, ValueError) as error:
             detail = f": {error}" if isinstance(error, BuildError) else "."
             raise LeakbenchError(f"{python} is not a working Python{detail}") from error
+
+
+def package_versions(python: Path) -> dict[str, str]:
+    """Of those in its own prefix, by their PyPI names."""
+    folders = sorted(map(str, python.parent.parent.glob("lib/*/site-packages")))
+    found = importlib.metadata.distributions(path=folders)
+    return {canonicalize_name(package.name): package.version for package in found if package.name}

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -106,13 +107,8 @@ class Cache:
             raise BuildError(f"the cache's path {fault}; set LEAKBENCH_CACHE to another folder.")
         folder, users = self._builds / key, self._locks / f"{key}.users"
         manifest = Manifest(folder, _DEPOT_SCRATCH if depot else ())
-
-        def waiting() -> None:
-            progress.say("waiting for another run that builds the same environment")
-
-        def queueing() -> None:
-            progress.say("waiting for another build's download")
-
+        waiting = partial(progress.say, "waiting for another run that builds the same environment")
+        queueing = partial(progress.say, "waiting for another build's download")
         with self.in_use(progress), ExitStack() as using:
             _grew.setdefault(self.root, False)
             while True:
@@ -163,13 +159,11 @@ class Cache:
 
     def prune(self, unused_days: float = 0) -> None:
         """Delete all downloads, half-built folders, and builds not used for `unused_days`."""
-
-        def refuse() -> None:
-            raise LeakbenchError(
-                "the cache is in use by another run; prune it once that has ended."
-            )
-
-        with locked(self._locks / "all", on_wait=refuse):
+        with eviction.if_free(self._locks / "all") as alone:
+            if not alone:
+                raise LeakbenchError(
+                    "the cache is in use by another run; prune it once that has ended."
+                )
             for folder in self._builds.glob("*"):
                 if not (used := last_use(folder)) or used <= time.time() - unused_days * 86400:
                     remove_build(folder)
@@ -205,16 +199,13 @@ def _verify(folder: Path, users: Path, manifest: Manifest, depot: bool, progress
         problem = f"the cached build {folder} cannot be trusted: {change}."
         if depot:
             raise BuildError(f"{problem} Delete that folder to have it rebuilt.")
-        _discard(folder, users, problem)
+        with eviction.if_free(users) as unused:  # waiting could be for a hold of this very run
+            if not unused:
+                raise BuildError(
+                    f"{problem} Another run is using it; run again once that has ended."
+                )
+            remove_build(folder)
         progress.say(f"discarded a cached build: {change}")
-
-
-def _discard(folder: Path, users: Path, problem: str) -> None:
-    def refuse() -> None:  # waiting could be for a hold of this very run
-        raise BuildError(f"{problem} Another run is using it; run again once that has ended.")
-
-    with locked(users, on_wait=refuse):
-        remove_build(folder)
 
 
 def _note_use(folder: Path) -> None:

@@ -150,12 +150,8 @@ async def _solve(order: Order, downloads: Path) -> list[CondaPackage]:
 def main(verb: str, file: Path, downloads: Path) -> int:
     order = msgspec.json.decode(file.read_bytes(), type=Order)
     try:
-        if verb == "install":
-            asyncio.run(_install(order, downloads))
-        elif verb == "list":
-            file.write_bytes(msgspec.json.encode(asyncio.run(_list(order, downloads))))
-        else:
-            file.write_bytes(msgspec.json.encode(asyncio.run(_solve(order, downloads))))
+        work = {"install": _install, "list": _list, "solve": _solve}[verb]
+        file.write_bytes(msgspec.json.encode(asyncio.run(work(order, downloads))))
     except Exception as error:  # rattler's errors share no base class
         print(error, flush=True)
         return UNRESOLVABLE if isinstance(error, SolverError | InvalidMatchSpecError) else 1

@@ -79,6 +79,11 @@ def _run(
             raise uv_messages.failure(what, error.output) from None
 
 
+def make_venv(python: Path, folder: Path, cache: Cache, progress: Progress, *options: str) -> None:
+    create = ["venv", "--quiet", "--no-project", "--allow-existing", f"--python={python}"]
+    run_uv([*create, *options, "."], folder, cache, progress, "making a virtual environment")
+
+
 def install(wheels: Sequence[Wheel], prefix: Path, cache: Cache, progress: Progress) -> None:
     """Wheels only: uv would build with the machine's compiler."""
     wanted = [(f"{wheel.name}=={wheel.version}", wheel.sha256) for wheel in wheels]

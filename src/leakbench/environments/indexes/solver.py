@@ -60,13 +60,15 @@ class Solver:
         The request's day does not bind an exact version, nor files that their index gives no date.
         """
         undated: dict[str, list[str]] = {}
+        what = f"resolving {', '.join(request.pypi)}"
         with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
             folder = Path(name)
             while True:
                 said: list[str] = []
                 failure = None
+                arguments = self._command(request, undated) + self._choice(request, undated, folder)
                 try:
-                    self._choose(request, undated, folder, said)
+                    run_uv(arguments, folder, self.cache, self.progress, what, said)
                 except Unresolvable as error:
                     failure = error
                 if not (more := uv_messages.undated("\n".join(said)) - undated.keys()):
@@ -75,16 +77,17 @@ class Solver:
             if failure:
                 raise failure
             # uv takes preferences from a requirements file, but only pylock.toml has each hash.
-            arguments = ["--quiet", "--no-deps", "solved.txt", "-o", "pylock.toml"]
-            arguments += _refresh_named(request)
-            self._compile(request, undated, arguments, folder, [])
+            arguments = [*self._command(request, undated), *_refresh_named(request)]
+            arguments += ["--quiet", "--no-deps", "solved.txt", "-o", "pylock.toml"]
+            run_uv(arguments, folder, self.cache, self.progress, what)
             packages = tomli.loads((folder / "pylock.toml").read_text()).get("packages", [])
             lines = (folder / "solved.txt").read_text().splitlines()
         return [_found(package, lines) for package in packages]
 
-    def _choose(
-        self, request: Request, undated: Mapping[str, list[str]], folder: Path, said: list[str]
-    ) -> None:
+    def _choice(
+        self, request: Request, undated: Mapping[str, list[str]], folder: Path
+    ) -> list[str]:
+        """The arguments that choose the versions, whose files it writes into `folder`."""
         files = {
             "requirements.in": request.pypi,
             "overrides.txt": request.overrides,
@@ -99,17 +102,9 @@ class Solver:
         arguments += ["--resolution=lowest-direct"] * self.oldest
         # uv trusts an index's page for some minutes. What a past day held cannot change.
         arguments += _refresh_named(request) if is_past(request.as_of) else ["--refresh"]
-        arguments += ["requirements.in", "-o", "solved.txt"]
-        self._compile(request, undated, arguments, folder, said)
+        return [*arguments, "requirements.in", "-o", "solved.txt"]
 
-    def _compile(
-        self,
-        request: Request,
-        undated: Collection[str],
-        arguments: Sequence[str],
-        folder: Path,
-        said: list[str],
-    ) -> None:
+    def _command(self, request: Request, undated: Collection[str]) -> list[str]:
         command = ["pip", "compile", f"--python={self.python}"]
         command += [f"--find-links={one.as_uri()}" for one in self.wheels]
         command += ["--python-platform=x86_64-manylinux_2_33"] * self.portable
@@ -123,10 +118,7 @@ class Solver:
             command.append(f"--exclude-newer={request.as_of}T23:59:59Z")
             free = {*undated, *exact_versions(request), *exact_versions(Request(pypi=[*self.held]))}
             command += [f"--exclude-newer-package={name}=false" for name in sorted(free)]
-        names = ", ".join(request.pypi)
-        run_uv(
-            [*command, *arguments], folder, self.cache, self.progress, f"resolving {names}", said
-        )
+        return command
 
 
 def is_past(day: datetime.date | None) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from leakbench.catalog.lock import Build, Lock
-from leakbench.environments.builds import layers
+from leakbench.environments.builds import layers, python_info
 from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.builds.source import archives, commit_wheels
 from leakbench.environments.builds.source.source_tree import is_compiled
@@ -22,7 +22,6 @@ from leakbench.progress import Progress
 from leakbench.tasks.bisect.bisection import Target
 from leakbench.tasks.bisect.span import Commits, Releases, Span
 from leakbench.tasks.versions.attempt import Attempt
-from leakbench.tasks.versions.isolation import package_versions
 from leakbench.tasks.versions.service import Versions
 
 
@@ -67,8 +66,8 @@ class FileTarget(Target):
     ) -> AbstractContextManager[Built]:
         span, cache = self._span, self._versions.cache
         assert isinstance(span, Commits)
-        pins = map(exact_pin, self._requirements)
-        beside = (package_versions(python) if self._own else {}) | dict(filter(None, pins))
+        beside = python_info.package_versions(python) if self._own else {}
+        beside |= dict(filter(None, map(exact_pin, self._requirements)))
         commit = span.commit(version)
         return commit_wheels.built(
             span.repository, commit, self._build, python, cache, progress, beside=beside

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from packaging.utils import canonicalize_name
 
 from leakbench.measuring.origins import site_folders
 from leakbench.measuring.workload import Workload
@@ -28,11 +27,9 @@ for name in sys.argv[1:]:
 
 
 @contextmanager
-def isolated(
-    python: Path, workload: Workload, package: str, alone: Path | None
-) -> Iterator[Workload]:
-    """`alone` is the folder with `package`, if it is not installed in `python`."""
-    names = _top_level(alone or _site_packages(python)[0], package)
+def isolated(python: Path, workload: Workload, package: str) -> Iterator[Workload]:
+    alone = workload.installed_in  # the folder with `package`, if it is not installed in `python`
+    names = _top_level(alone or site_folders(python.parent.parent)[0], package)
     # None in the user's checkout, and none that could outlive an edit.
     env = {"PYTHONPATH": str(alone or ""), "PYTHONDONTWRITEBYTECODE": "1"}
     with tempfile.TemporaryDirectory(prefix="leakbench-") as name:
@@ -48,19 +45,7 @@ def isolated(
             file = folder / file.name
         script = workload.script and replace(workload.script, file=file)
         env = {**workload.env, **env}
-        yield replace(
-            workload,
-            file=file,
-            script=script,
-            env=env,
-            packages=[package],
-            installed_in=alone,
-        )
-
-
-def package_versions(python: Path) -> dict[str, str]:
-    found = importlib.metadata.distributions(path=list(map(str, _site_packages(python))))
-    return {canonicalize_name(package.name): package.version for package in found if package.name}
+        yield replace(workload, file=file, script=script, env=env, packages=[package])
 
 
 def requiring_its_import(run: Run) -> Run:
@@ -70,10 +55,6 @@ def requiring_its_import(run: Run) -> Run:
         return run
     doubt = Doubt("unseen", f"the run never imported {unused[0]}")
     return msgspec.structs.replace(run, doubts=[*run.doubts, doubt])
-
-
-def _site_packages(python: Path) -> list[Path]:
-    return site_folders(python.parent.parent)
 
 
 def _top_level(folder: Path, package: str) -> set[str]:

@@ -14,6 +14,7 @@ from leakbench.catalog.lock import Lock
 from leakbench.environments.builds.from_lock import environment
 from leakbench.environments.builds.interpreter import Prepared
 from leakbench.environments.builds.locking import lock_release
+from leakbench.environments.builds.python_info import package_versions
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes.configured import origins
 from leakbench.environments.indexes.releases import Release
@@ -29,7 +30,7 @@ from leakbench.tasks.check.leaks import check_run
 from leakbench.tasks.run.pins import measure, trace_of
 from leakbench.tasks.versions import attempt
 from leakbench.tasks.versions.attempt import Attempt
-from leakbench.tasks.versions.isolation import isolated, package_versions, requiring_its_import
+from leakbench.tasks.versions.isolation import isolated, requiring_its_import
 from leakbench.tasks.versions.journal import Journal
 from leakbench.trace import Run, Trace
 
@@ -113,7 +114,7 @@ class Versions:
 
     def _check(self, workload: Workload, package: str, ready: Prepared, progress: Progress) -> Run:
         python, limits = ready.python, self.limits
-        with isolated(python, workload, package, workload.installed_in) as own:
+        with isolated(python, workload, package) as own:
             run = check_run(python, own, limits.budget, limits.max_memory, self.cache, progress)
         run = requiring_its_import(run)
         return msgspec.structs.replace(run, substitutions=list(ready.substitutions))

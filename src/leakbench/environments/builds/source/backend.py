@@ -35,9 +35,9 @@ class Backend:
     ) -> None:
         self._project, self._settings, self._scratch = project, settings, scratch
         self._cache, self._progress = cache, progress
-        create = ["venv", "--quiet", "--no-project", f"--python={python}", "venv"]
-        pypi.run_uv(create, scratch, cache, progress, "making a virtual environment")
-        self.python = scratch / "venv/bin/python"
+        (venv := scratch / "venv").mkdir()
+        pypi.make_venv(python, venv, cache, progress)
+        self.python = venv / "bin/python"
         env = toolchain.variables(self.python)
         own = {
             key: Template(restored(text)).safe_substitute(env) for key, text in settings.env.items()

@@ -142,12 +142,8 @@ class Repository:
         if (folder / ".gitmodules").exists():
             # A submodule's address can be relative to the origin's.
             with suppress(LeakbenchError):
-                git(
-                    "remote",
-                    "set-url",
-                    "origin",
-                    self._ask(["remote", "get-url", "origin"]).strip(),
-                )
+                origin = self._ask(["remote", "get-url", "origin"]).strip()
+                git("remote", "set-url", "origin", origin)
             git("submodule", "update", "--quiet", "--init", "--recursive")
 
     def _require_root(self) -> None:

@@ -4,7 +4,7 @@ import datetime
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,8 +72,9 @@ class _Way:
         return " and ".join(parts)
 
 
-@contextmanager
-def of_its_day(sources: Sources, python: Path, cache: Cache, progress: Progress) -> Iterator[Built]:
+def of_its_day(
+    sources: Sources, python: Path, cache: Cache, progress: Progress
+) -> AbstractContextManager[Built]:
     """Held for the block, with the libraries that it loads. Raises BuildError."""
 
     def build(folder: Path) -> None:
@@ -81,11 +82,9 @@ def of_its_day(sources: Sources, python: Path, cache: Cache, progress: Progress)
         _Builder(sources, python, folder, cache, progress).search()
 
     asked = [sources.settings, sources.day, sources.prefer, sources.portable, origins()]
-    with _kept(_key(sources, python, asked), build, cache, progress) as built:
-        yield built
+    return _kept(_key(sources, python, asked), build, cache, progress)
 
 
-@contextmanager
 def with_tools(
     sources: Sources,
     tools: Tools,
@@ -93,7 +92,7 @@ def with_tools(
     cache: Cache,
     progress: Progress,
     made: Path | None = None,
-) -> Iterator[Built]:
+) -> AbstractContextManager[Built]:
     """The same, with just these tools. `made` is a wheel that they have built already."""
 
     def build(folder: Path) -> None:
@@ -103,8 +102,7 @@ def with_tools(
             progress.say(f"building {sources.package} from source")
             _Builder(sources, python, folder, cache, progress).repeat(tools)
 
-    with _kept(_key(sources, python, [sources.settings, tools]), build, cache, progress) as built:
-        yield built
+    return _kept(_key(sources, python, [sources.settings, tools]), build, cache, progress)
 
 
 def _key(sources: Sources, python: Path, how: object) -> str:
@@ -246,11 +244,12 @@ class _Builder:
     def _dated(self, wanted: Sequence[str], way: _Way, prefer: Mapping[str, str]) -> list[Found]:
         """What the settings name replaces what the project declares, and may be of any day."""
         named = self.sources.settings.requires
+        overrides = [str(one) for one in _parsed(named) if one.specifier]
 
         def solve(
             texts: Sequence[str], day: datetime.date | None, prefer: Mapping[str, str]
         ) -> list[Found]:
-            request = Request(pypi=[*texts, *named], overrides=_versioned(named), as_of=day)
+            request = Request(pypi=[*texts, *named], overrides=overrides, as_of=day)
             return self._solver(prefer).solve(request)
 
         if not (wanted or named):
@@ -296,7 +295,3 @@ def _parsed(texts: Sequence[str]) -> list[Requirement]:
 
 def _names(texts: Sequence[str]) -> list[str]:
     return [f"{one.name}; {one.marker}" if one.marker else one.name for one in _parsed(texts)]
-
-
-def _versioned(texts: Sequence[str]) -> list[str]:
-    return [str(one) for one in _parsed(texts) if one.specifier]
