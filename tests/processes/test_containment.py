@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -9,6 +11,8 @@ import pytest
 from support import processes_naming, wait_for
 
 import leakbench
+from leakbench.environments.cache import Cache
+from leakbench.processes.containment.private_copy import private_copy
 
 ANY_USER = pytest.mark.parametrize("desk", ["as it is", "ordinary user"], indirect=True)
 FORBIDDING = ["no namespaces", "no mounts", "no seccomp"]
@@ -302,3 +306,29 @@ class TestWithoutContainment:
         desk.write({"script.py": counting(leak=True)})
         desk.run("explain", "script.py", "--budget=2", "--in-place")
         assert (desk.work / "passes.txt").exists()
+
+
+REMOVED_MEANWHILE = """
+import os, subprocess, sys
+from leakbench.processes.containment import mounts
+copy, *folders = sys.argv[1:]
+outside = subprocess.Popen(["sh", "-c", 'read go; rmdir "$0"', folders[0]], stdin=subprocess.PIPE)
+class View(mounts.View):
+    def _cover(self, layers, real, folder):
+        super()._cover(layers, real, folder)
+        if folder == folders[0]:
+            outside.communicate(b"\\n")
+View(copy, folders, [])
+assert not os.path.exists(folders[0])
+open(f"{folders[1]}/written", "w")
+"""
+
+
+def test_a_folder_that_another_program_removes_does_not_end_the_containment(tmp_path):
+    folders = [tmp_path / "removed", tmp_path / "kept"]
+    for folder in (*folders, copies := Cache().layout.copies):
+        folder.mkdir(parents=True, exist_ok=True)
+    with private_copy([copies, Path("/var/tmp")], folders, []) as copy:
+        subprocess.run([sys.executable, "-c", REMOVED_MEANWHILE, copy.folder, *folders], check=True)
+        assert (copy.folder / "1/upper/written").exists()
+    assert list(tmp_path.rglob("*")) == folders[1:]

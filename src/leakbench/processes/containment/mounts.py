@@ -32,11 +32,11 @@ class View:
 
         self._cover(f"{own}/test", f"{own}/test/lower", f"{own}/test/lower")  # or the host refuses
         call("umount2", f"{own}/test/lower", _DETACH)
-        writable = ["/proc"]
+        covered, needed = [], ["/proc", *through]
         for number, folder in enumerate(folders):
             with suppress(KeyError, OSError):  # it then stays read-only
                 self._cover(f"{own}/{number}", self._real[folder], folder)
-                writable.append(folder)
+                covered.append(folder)
         # The copy lies within a covered folder, where a script must not come across it.
         call("mount", "tmpfs", copy, "tmpfs", 0, f"size={_size_of_shm()}")
         if _SHM in self._real:  # its writes stay in memory, where they are measured
@@ -44,15 +44,18 @@ class View:
                 os.mkdir(f"{copy}/{name}")
             os.chmod(f"{copy}/upper", 0o1777)
             self._cover(_pinned(copy), self._real[_SHM], _SHM)
-            writable.append(_SHM)
+            needed.append(_SHM)
             call("mount", "tmpfs", copy, "tmpfs", 0, "size=4k")
         for folder, real in through.items():
             call("mount", real, folder, 0, _BIND, 0)
         call(
             "mount_setattr", _AT_CWD, "/", _AT_RECURSIVE, struct.pack("4Q", _READ_ONLY, 0, 0, 0), 32
         )
-        for folder in (*writable, *through):
-            call("mount_setattr", _AT_CWD, folder, 0, struct.pack("4Q", 0, _READ_ONLY, 0, 0), 32)
+        for folder in covered:
+            with suppress(OSError):  # another program has removed it meanwhile
+                _make_writable(folder)
+        for folder in needed:
+            _make_writable(folder)
 
     def is_outer_socket(self, path: str) -> bool:
         """Whether `path` is a socket that was not made in the view."""
@@ -75,6 +78,10 @@ class View:
     def _cover(self, layers: str, real: str, folder: str) -> None:
         options = f"lowerdir={real},upperdir={layers}/upper,workdir={layers}/work,{self._options}"
         call("mount", "overlay", folder, "overlay", 0, options)
+
+
+def _make_writable(mount: str) -> None:
+    call("mount_setattr", _AT_CWD, mount, 0, struct.pack("4Q", 0, _READ_ONLY, 0, 0), 32)
 
 
 def _unshare() -> bool:
