@@ -60,7 +60,7 @@ OUTCOMES = """texts => texts.map((text) => {
   const { outcomes, unread } = query.answer(text);
   const leaks = outcomes.filter(({ known }) => !known.kind);
   const row = ({ known, status, fixed, exact, near }) =>
-    [known.name, status, fixed?.text, exact, near?.map((p) => p.version.text), near?.[0]?.note];
+    [known.name, status, fixed, exact, near?.map((p) => p.version.text), near?.[0]?.note];
   return [unread.length, leaks.map(row)];
 })"""
 

@@ -1,10 +1,12 @@
-"""What the front page's look-up knows of each case: `audit`'s evidence, in few bytes."""
+"""What the front page's look-up knows of each case: `audit`'s answers, in few bytes."""
 
 import re
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
 import msgspec
+from packaging.version import Version
 
 from leakbench import wording
 from leakbench.catalog import Case
@@ -14,6 +16,7 @@ from leakbench.reporters.site.cells import detail, rate
 from leakbench.reporters.site.overview import Overview
 from leakbench.tasks.audit.conditions import Condition
 from leakbench.tasks.audit.evidence import VersionRun, is_python_case, is_python_leak
+from leakbench.tasks.audit.ranges import counts, fix_after, leaks_at
 
 # In the order in which they need each other.
 SCRIPTS = ("versions", "markers", "requirements", "judge", "catalog", "query", "view")
@@ -24,6 +27,9 @@ _KINDS = {
     "allocator": "the allocator's doing",
     "shared-pages": "shared or mapped pages",
 }
+
+# Each is its first version, and what holds from there on. "1.2+0" starts just after 1.2.
+Intervals = list[tuple[str, object]]
 
 
 class Known(msgspec.Struct, omit_defaults=True):
@@ -37,8 +43,9 @@ class Known(msgspec.Struct, omit_defaults=True):
     foreign: bool = False  # not a Python package
     # Stretches of one answer: the answer, the versions, and for each its rate or why it has none.
     points: list[tuple[bool | None, str, list[str]]] | None = None
-    conditions: list[dict[str, str]] = []
-    doubts: list[dict[str, str]] = []
+    answers: Intervals = []
+    conditions: list[dict[str, object]] = []
+    doubts: list[dict[str, object]] = []
     workarounds: list[tuple[str, str, str]] = []  # advice, code, limits
     caveats: list[str] = []
 
@@ -75,6 +82,7 @@ def _known(overview: Overview) -> Known:
             _stretch(leaks, list(points))
             for leaks, points in groupby(evidence.points, lambda point: point.leaks)
         ],
+        answers=_answers(evidence.points),
         conditions=list(map(_condition, evidence.conditions)),
         doubts=list(map(_condition, evidence.doubts)),
         workarounds=[(one.variant.about, one.code, one.variant.limits) for one in cures],
@@ -93,9 +101,31 @@ def _note(point: VersionRun) -> str:
     return "machines disagree" if point.cell.disagreeing else detail(point.cell)
 
 
-def _condition(condition: Condition) -> dict[str, str]:
-    ends = {"edge": str(condition.edge), "clean": str(condition.clean)}
-    return {"name": condition.name, **ends, "text": str(condition)}
+def _answers(points: list[VersionRun]) -> Intervals:
+    def answer(version: Version) -> tuple[object, ...]:
+        leaks = leaks_at(points, version)
+        return leaks, counts(points, version), *(fix_after(points, version) if leaks else ())
+
+    return _intervals(answer, (point.version for point in points))
+
+
+def _condition(condition: Condition) -> dict[str, object]:
+    ends = condition.edge, condition.clean
+    series = (Version(f"{end.major}.{end.minor + step}.dev0") for end in ends for step in (0, 1))
+    holds = _intervals(condition.holds, [*ends, *series])
+    return {
+        "name": condition.name,
+        "ends": [*map(str, ends)],
+        "holds": holds,
+        "text": str(condition),
+    }
+
+
+def _intervals(decide: Callable[[Version], object], marks: Iterable[Version]) -> Intervals:
+    """For an answer that can change only at one of `marks`, or just after it."""
+    starts = {Version(mark.public + local) for mark in marks for local in ("", "+0")}
+    groups = groupby(sorted({Version("0.dev0"), *starts}), decide)
+    return [(str(next(group)), answer) for answer, group in groups]
 
 
 def _words(case: Case) -> str:

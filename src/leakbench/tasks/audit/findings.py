@@ -20,8 +20,7 @@ from leakbench.tasks.audit.evidence import is_python_case, is_python_leak
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Kind, Unchecked, Unread
 from leakbench.tasks.audit.known_leak import KnownLeak, MeasuredRelease, Workaround, known_leak_of
 from leakbench.tasks.audit.pythons import pythons_of
-from leakbench.tasks.audit.ranges import is_past, leaks_at, leaks_in, neighbours
-from leakbench.verdict.ranges import follows_on
+from leakbench.tasks.audit.ranges import fix_after, is_past, leaks_at, leaks_in, neighbours
 
 MAY_LEAK = "allows a version that leaks"
 
@@ -279,8 +278,7 @@ def _state(
 
 def _match(entry: Entry, leak: KnownLeak, leaking: Sequence[Version], certain: bool) -> Match:
     points = leak.releases
-    fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
-    last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
+    fixed, fix_is_exact = fix_after(points, leaking[-1])
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
     basis: Basis = "measured" if len(around) == 1 else "between"
     if entry.allowed:
@@ -300,8 +298,8 @@ def _match(entry: Entry, leak: KnownLeak, leaking: Sequence[Version], certain: b
         machines=list(dict.fromkeys(filter(None, (point.machine for point in around)))),
         trigger=leak.trigger,
         conditions=[*map(str, leak.conditions), *filter(None, [entry.marker])],
-        fixed=str(fixed) if fixed else None,
-        fix_is_exact=fixed is not None and follows_on(last_leak, fixed),
+        fixed=fixed,
+        fix_is_exact=fix_is_exact,
         caveats=leak.caveats,
         commits=leak.commits,
         workarounds=leak.workarounds,

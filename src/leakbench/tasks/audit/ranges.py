@@ -80,25 +80,31 @@ def is_past(points: Sequence[Judged], version: Version) -> bool:
 
 def leaks_in(points: Sequence[Judged], allowed: Range) -> dict[Version, bool | None]:
     """The answer at each sample of the range. All true is a finding, and some true is possible."""
-    measured = [point.version for point in points]
-    answers = {version: leaks_at(points, version) for version in allowed.samples(measured)}
-    real = {*measured, *allowed.named()}
-    return {
-        version: answer
-        for version, answer in answers.items()
-        if answer is not None or version in real or _may_be_released(measured, version)
-    }
+    samples, named = allowed.samples(point.version for point in points), allowed.named()
+    return {one: leaks_at(points, one) for one in samples if one in named or counts(points, one)}
 
 
-def _may_be_released(measured: Sequence[Version], version: Version) -> bool:
-    """Not after the newest pin, nor between two pins of one major version that follow on.
+def counts(points: Sequence[Judged], version: Version) -> bool:
+    """Whether a sample of a range counts: it has an answer, or else it may be a release.
 
-    An older major version often gets more releases, which must not pass for clean.
+    None is expected after the newest pin, nor between two pins of one major version that follow
+    on. An older major version often gets more releases, which must not pass for clean.
     """
-    return all(version < newest for newest in measured[-1:]) and not any(
+    if leaks_at(points, version) is not None:
+        return True
+    return not (points and is_past(points, version)) and not any(
         before < version < after and before.major == after.major and follows_on(before, after)
-        for before, after in pairwise(measured)
+        for before, after in pairwise(point.version for point in points)
     )
+
+
+def fix_after(points: Sequence[Judged], leaking: Version) -> tuple[str | None, bool]:
+    """The next version that was measured clean, and whether no earlier release can have the fix."""
+    fixed = next((p.version for p in points if p.version > leaking and p.leaks is False), None)
+    if fixed is None:
+        return None, False
+    last_leak = max(p.version for p in points if p.leaks and p.version < fixed)
+    return str(fixed), follows_on(last_leak, fixed)
 
 
 def _around(points: Sequence[J], version: Version) -> list[J]:

@@ -1,5 +1,6 @@
-// What `leakbench audit` says of one requirement and one case. It follows tasks/audit/findings.py
-// and ranges.py, and tests/reporters/site/test_lookup.py holds the two to the same answers.
+// What `leakbench audit` says of one requirement and one case. Which versions leak, fix it or meet
+// a condition is decided in lookup.py. The rest follows tasks/audit/findings.py and pythons.py, and
+// tests/reporters/site/test_lookup.py holds the two to the same answers.
 "use strict";
 
 const judge = (() => {
@@ -17,6 +18,7 @@ const judge = (() => {
   const samplesOf = (entry, marks) => (entry.range ? entry.range.samples(marks) : [entry.version]);
   const series = ({ release: [major, minor = 0] }) => `${major}.${minor}`;
   const agreed = (answers) => (new Set(answers).size === 1 ? answers[0] : null);
+  const nearAll = (answers) => [...new Set(answers.flatMap((answer) => answer.near))];
 
   /** A case's measured versions, oldest first. `leaks` is null where there is no answer. */
   function pointsOf(known) {
@@ -33,58 +35,32 @@ const judge = (() => {
     return below.length && !below[0].version.compare(version) ? below : [...below, ...above];
   }
 
-  function encloseLeak(near, version) {
-    const enclosed = near.length === 2 || near.some((point) => !point.version.compare(version));
-    return enclosed && near.every((point) => point.leaks);
+  /** What lookup.py wrote for the interval that `version` is in. */
+  function decided(intervals, version) {
+    const reached = (start) => version.compare(start) >= (start.local ? 1 : 0);
+    return intervals.findLast(([start]) => reached(Version.parse(start)))[1];
   }
 
-  /** The measurements that speak for `version`, and their answer: true, false or null. */
-  function answerAt(points, version) {
-    const answered = around(
-      points.filter((point) => point.leaks !== null),
-      version,
-    );
-    if (encloseLeak(answered, version)) return { version, near: answered, leaks: true };
-    const near = around(points, version);
-    const newest = points.at(-1);
-    if (newest?.leaks && newest.version.compare(version) < 0) return { version, near, leaks: true };
-    const clean = near.length && near.every((point) => point.leaks === false);
-    return { version, near, leaks: clean ? false : null };
-  }
-
-  /** A sample of a range that has no answer is left out where it is probably no release. */
-  function answersOf(points, entry) {
+  /** For each sample of `entry` that counts: its answer, and the measurements to quote for it. */
+  function answersOf(entry, known, points) {
     const measured = points.map((point) => point.version);
-    const answers = samplesOf(entry, measured).map((version) => answerAt(points, version));
-    if (!entry.range) return answers;
-    return answers.filter(({ version, near: [before, after], leaks }) => {
-      const real = [...measured, ...entry.range.named].some((one) => !one.compare(version));
-      if (leaks !== null || real) return true;
-      const oneMajor = after && before.version.release[0] === after.version.release[0];
-      const adjacent = oneMajor && before.version.isFollowedBy(after.version);
-      return version.compare(measured.at(-1)) < 0 && !adjacent;
+    const leaking = points.filter((point) => point.leaks);
+    return samplesOf(entry, measured).flatMap((version) => {
+      const [leaks, counts, fixed, exact] = decided(known.answers, version);
+      const named = !entry.range || entry.range.named.some((one) => !one.compare(version));
+      const near = around(leaks ? leaking : points, version);
+      return counts || named ? [{ leaks, near, fixed, exact }] : [];
     });
   }
 
-  /** Whether `version` meets a condition; null in the gap that was not measured. */
-  function holds([edge, clean], version) {
-    const direction = edge.compare(clean);
-    if (version.compare(edge) * direction >= 0) return true;
-    if (version.compare(clean) * direction <= 0) return false;
-    const own = (one) => one.release.slice(0, 2).join();
-    if (own(edge) === own(clean)) return null;
-    return own(version) === own(edge) ? true : own(version) === own(clean) ? false : null;
-  }
-
-  function stateOf({ name, edge, clean }, entry, entries, pythonsOf) {
-    const ends = [edge, clean].map(Version.parse);
-    const over = (versions) => agreed(versions.map((version) => holds(ends, version)));
+  function stateOf({ name, ends, holds }, entry, entries, pythonsOf) {
+    const over = (versions) => agreed(versions.map((version) => decided(holds, version)));
     if (name === PYTHON) return over(pythonsOf(entry.ways));
     const others = entries.filter(
       (other) =>
         family(other.name) === name && pythonsOf(markers.both(entry.ways, other.ways)).length,
     );
-    const states = others.map((other) => over(samplesOf(other, ends)));
+    const states = others.map((other) => over(samplesOf(other, ends.map(Version.parse))));
     const always = others.some((other) => requirements.comesWith(other, entry));
     return states.includes(true) || (always ? agreed(states) : null);
   }
@@ -127,26 +103,18 @@ const judge = (() => {
     return !early || points.some((point) => !point.version.compare(version));
   }
 
-  function finding(points, leaking, status) {
-    const newest = leaking.at(-1).version;
-    const fixed = points.find((one) => one.leaks === false && one.version.compare(newest) > 0);
-    const last = points.slice(0, points.indexOf(fixed)).findLast((one) => one.leaks);
-    const exact = fixed && last.version.isFollowedBy(fixed.version);
-    const near = [...new Set(leaking.flatMap((answer) => answer.near))];
-    return { status, near, fixed: fixed?.version, exact };
+  function finding(leaking, status) {
+    const { fixed, exact } = leaking.at(-1);
+    return { status, near: nearAll(leaking), fixed, exact };
   }
 
   /** `status` is affected, possible, clean or unknown; `why` says what kept it from the first. */
   function outcome(entry, known, entries, pythonsOf) {
     const points = (known.parsed ??= pointsOf(known));
-    const answers = points.length ? answersOf(points, entry) : [];
+    const answers = answersOf(entry, known, points);
     const clean = answers.length && answers.every((answer) => answer.leaks === false);
     if (clean && isRelease(entry, points)) {
-      return {
-        status: "clean",
-        why: "measured",
-        near: [...new Set(answers.flatMap((one) => one.near))],
-      };
+      return { status: "clean", why: "measured", near: nearAll(answers) };
     }
     if (!pythonsOf(entry.ways).length) return { status: "unknown", why: "marker" };
     if (points.every((point) => point.leaks === null)) return { status: "unknown", why: "no data" };
@@ -164,13 +132,13 @@ const judge = (() => {
         near: answers.find((one) => one.leaks === null)?.near ?? [],
       };
     }
-    if (leaking.length < answers.length) return finding(points, leaking, "possible");
+    if (leaking.length < answers.length) return finding(leaking, "possible");
     const unmet = doubts.filter((condition) => state(condition) === false);
-    if (unmet.length) return { ...finding(points, leaking, "unknown"), why: "doubts", unmet };
+    if (unmet.length) return { ...finding(leaking, "unknown"), why: "doubts", unmet };
     if (states.includes(false) || (states.length && !states.includes(true))) {
-      return { ...finding(points, leaking, "unknown"), why: "conditions" };
+      return { ...finding(leaking, "unknown"), why: "conditions" };
     }
-    return finding(points, leaking, "affected");
+    return finding(leaking, "affected");
   }
 
   /** An outcome for each distinct entry and each of `casesOf(entry)`. */

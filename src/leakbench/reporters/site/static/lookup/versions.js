@@ -48,14 +48,6 @@ class Version {
     return [`${series}.${minor}.${patch + 1}`, `${series}.${minor + 1}.0`].map(Version.parse);
   }
 
-  /** Whether `other` is the next release by its number. */
-  isFollowedBy(other) {
-    const [major, minor = 0, patch = 0] = this.release;
-    const later = [...this.successors.map((one) => one.release), [major + 1, 0, 0]];
-    const near = [[major, minor, patch], ...(other.post === undefined ? later : [])];
-    return near.some((numbers) => other.startsWith(this.epoch, numbers));
-  }
-
   toString() {
     return this.text;
   }

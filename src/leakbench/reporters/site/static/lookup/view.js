@@ -57,7 +57,7 @@
       case "conditions": {
         const start = `It leaks only with ${needs(known.conditions)}`;
         if (status === "clean") return `${start}, which you do not have.`;
-        const { name, edge } = known.conditions[0];
+        const { name, ends: [edge] } = known.conditions[0];
         return `${start}, which is not settled here. Add the version that you have, as in “${name}==${edge}”.`;
       }
       default:
