@@ -1,6 +1,5 @@
 """The commands that measure: `run`, `continuous` and `find`. And `check`, which would."""
 
-import functools
 import math
 import re
 import tempfile
@@ -28,7 +27,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.progress import SILENT
 from leakbench.results import asv_export, asv_plain
 from leakbench.results.account import load_cell, published_cases
-from leakbench.results.asv_wrapping import Stock, stock_function, swap, wrap
+from leakbench.results.asv_wrapping import Stock, swap, wrap
 from leakbench.results.machine import machine_name
 from leakbench.text import counted
 from leakbench.units import format_bytes
@@ -168,8 +167,7 @@ def _measuring(conf: Any, args: Any, names: Sequence[str], saves: bool) -> Itera
         conf.results_dir = scratch
         for module in (run_command, find_command):
             swap(module, "run_benchmarks", measurer.run_benchmarks)
-        save = functools.partial(measurer.save, stock_function(Results, "save"))
-        swap(Results, "save", lambda results, folder: save(results, folder))
+        wrap(Results, "save", measurer.save)
         yield measurer
         if repo.upstream:
             repo.upstream.warn_of_side_branches()

@@ -1,6 +1,5 @@
 """Replacing one of asv's own functions, where it offers no extension point."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,12 @@ Stock = Callable[..., Any]
 
 def wrap(owner: Any, name: str, wrapper: Stock) -> None:
     """`wrapper` gets what was there as its first argument."""
-    swap(owner, name, staticmethod(functools.partial(wrapper, stock_function(owner, name))))
+    stock = stock_function(owner, name)
+
+    def wrapped(*given: Any, **options: Any) -> Any:
+        return wrapper(stock, *given, **options)
+
+    setattr(owner, name, wrapped)
 
 
 def swap(owner: Any, name: str, replacement: object) -> Any:

@@ -1,7 +1,6 @@
 """Where asv is wrapped. Its environments, and the runs of other benchmarks, are left alone."""
 
 import functools
-import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from asv.commands import compare, find
 from asv.plugins.regressions import Regressions
 from asv.results import Results
 
-from leakbench.results.asv_wrapping import Stock, stock_function, swap
+from leakbench.results.asv_wrapping import Stock, wrap
 from leakbench.trackmem.spawner import LeakSpawner
 
 _DRIVER = Path(__file__).parents[1] / "probes/asv_discovery.py"
@@ -22,23 +21,14 @@ _THRESHOLD = {r"(.*\.)?trackmem_\w+([(@]|$)": 0.25}
 
 
 def install() -> None:
-    _wrap(Benchmarks, "discover", _discover)
-    _wrap(runner.Spawner, "create_setup_cache", _setup_cache)
-    _wrap(runner, "run_benchmark", _run_benchmark)
-    _wrap(runner, "log_benchmark_result", _log_result)
-    _wrap(Results, "add_result", _add_result)
-    _wrap(find, "run_benchmarks", _run_to_find)
-    _wrap(compare, "_is_result_better", _is_better)
-    _wrap(Regressions, "publish", _publish_regressions)
-
-
-def _wrap(owner: Any, name: str, wrapper: Stock) -> None:
-    stock = stock_function(owner, name)
-
-    def wrapped(*given: Any, **options: Any) -> Any:
-        return wrapper(stock, *given, **options)
-
-    swap(owner, name, staticmethod(wrapped) if inspect.ismethod(stock) else wrapped)
+    wrap(Benchmarks, "discover", _discover)
+    wrap(runner.Spawner, "create_setup_cache", _setup_cache)
+    wrap(runner, "run_benchmark", _run_benchmark)
+    wrap(runner, "log_benchmark_result", _log_result)
+    wrap(Results, "add_result", _add_result)
+    wrap(find, "run_benchmarks", _run_to_find)
+    wrap(compare, "_is_result_better", _is_better)
+    wrap(Regressions, "publish", _publish_regressions)
 
 
 def _is_ours(name: str) -> bool:

@@ -8,8 +8,8 @@ from asv.graph import Graph
 
 from leakbench import wording
 from leakbench.catalog import Variant
-from leakbench.reporters.site import cells, charts, phrases
-from leakbench.reporters.site.figures import Figure, bar_figure, with_set_up
+from leakbench.reporters.site import cells, charts
+from leakbench.reporters.site.figures import Figure, bar_figure, quantity_of, with_set_up
 from leakbench.results.account import Account, Cell, Track
 from leakbench.results.asv_export import PEAK, REPRODUCED, Benchmark, benchmarks_of
 from leakbench.text import singular
@@ -56,27 +56,19 @@ class AsvGraphs:
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
     def _figure(self, benchmark: Benchmark, values: Values, track: Track) -> Figure:
-        case, column = track.case, benchmark.variants.index(track.variant)
-        metric, problem = case.metrics.get(benchmark.figure), case.spec.problem
-        per = f" per {case.spec.step_name}" if metric and metric.take == "per_step" else ""
-        unit = "" if benchmark.figure == REPRODUCED else benchmark.unit
+        column = benchmark.variants.index(track.variant)
+        if benchmark.figure == REPRODUCED:
+            quantity, unit = charts.Quantity(benchmark.title, benchmark.unit), ""
+        else:
+            quantity, unit = quantity_of(track.case, benchmark.figure), benchmark.unit
         bars = []
         for cell, label in cells.shown(track):
             row = values.get(self._revisions.get(cell.pin.commit, -1))
             value = row[column] if row else None
-            said = _said(cell, label, value, unit, per)
+            said = _said(cell, label, value, unit, quantity.per)
             bar = charts.Bar(label, value, cells.look(cell), said)
             bars.append(with_set_up(bar, cell) if benchmark.figure == PEAK else bar)
-        return bar_figure(
-            track,
-            phrases.metric_title(case, benchmark.figure) if metric else benchmark.title,
-            bars,
-            benchmark.unit,
-            per,
-            threshold=problem.threshold if benchmark.figure == problem.metric else None,
-            note=metric.note if metric else "",
-            focusable=True,
-        )
+        return bar_figure(track, quantity, bars, focusable=True)
 
 
 def _said(cell: Cell, label: str, value: float | None, unit: str, per: str) -> str:

@@ -23,6 +23,17 @@ pygal.etree.etree.to_etree()  # it would take lxml where that is installed
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """What a bar chart shows."""
+
+    title: str
+    unit: str
+    per: str = ""  # such as " per frame"
+    threshold: float | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Bar:
     label: str
     value: float | None
@@ -41,14 +52,8 @@ class Line:
     style: str
 
 
-def bars(
-    series: Sequence[Bar],
-    x_title: str,
-    unit: str,
-    per: str,
-    threshold: float | None,
-    focusable: bool,
-) -> Markup:
+def bars(series: Sequence[Bar], x_title: str, quantity: Quantity, focusable: bool) -> Markup:
+    unit, per, threshold = quantity.unit, quantity.per, quantity.threshold
     heights = [max(bar.value or 0, 0) for bar in series]
     labels = [_shorten(bar.label) for bar in series]
     longest = max(map(len, labels))

@@ -7,12 +7,13 @@ from itertools import pairwise
 from markupsafe import Markup
 
 from leakbench import wording
+from leakbench.catalog import Case
 from leakbench.catalog.case import RESIDENT, RETAINED
 from leakbench.catalog.commits import CommitPin
 from leakbench.reporters.site import charts, phrases
 from leakbench.reporters.site.cells import LEGEND, look, named, outcome, shown, style
 from leakbench.results.account import Cell, Track
-from leakbench.results.measurement import Measurement
+from leakbench.results.asv_export import PEAK
 from leakbench.text import counted, plural
 from leakbench.trace import Sample
 from leakbench.units import format_bytes, format_quantity
@@ -40,7 +41,7 @@ def figures_of(track: Track) -> list[Figure]:
     problem = case.spec.problem
     if not track.answered:
         return []
-    figures = [_metric_bars(track, problem.metric)]
+    figures = [_bars(track, problem.metric)]
     if problem.metric != RETAINED:
         figures.append(_metric_lines(track, problem.metric))
     # Under churn nothing is gained, and a chart of the gain would magnify noise.
@@ -49,16 +50,14 @@ def figures_of(track: Track) -> list[Figure]:
     if track.variant.gpu:
         figures.append(_lines(track, "GPU memory", "bytes", lambda sample: sample.gpu))
     skipped = {problem.metric, RETAINED} if churn else {problem.metric}
-    figures += [_metric_bars(track, name) for name in case.metrics if name not in skipped]
-    figures.append(_peak_bars(track))
+    figures += [_bars(track, name) for name in (*case.metrics, PEAK) if name not in skipped]
     return [figure for figure in figures if figure]
 
 
 def commit_figures(track: Track) -> list[Figure]:
     """For the commits either side of a change, which asv's data does not hold."""
-    names = dict.fromkeys([track.case.spec.problem.metric, RETAINED])
-    figures = [_metric_bars(track, name, focusable=True) for name in names]
-    return [figure for figure in (*figures, _peak_bars(track, focusable=True)) if figure]
+    names = dict.fromkeys([track.case.spec.problem.metric, RETAINED, PEAK])
+    return [figure for name in names if (figure := _bars(track, name, focusable=True))]
 
 
 def with_set_up(bar: charts.Bar, cell: Cell) -> charts.Bar:
@@ -71,73 +70,50 @@ def with_set_up(bar: charts.Bar, cell: Cell) -> charts.Bar:
     return replace(bar, set_up=bar.value - added, said=said)
 
 
-def _peak_bars(track: Track, focusable: bool = False) -> Figure | None:
-    return _bars(
-        track, "Peak memory", "bytes", lambda row: row.peak_bytes, focusable=focusable, peak=True
-    )
-
-
-def _metric_bars(track: Track, name: str, focusable: bool = False) -> Figure | None:
-    case = track.case
+def quantity_of(case: Case, name: str) -> charts.Quantity:
+    """Of one of the case's metrics, or of the peak."""
+    if name == PEAK:
+        return charts.Quantity("Peak memory", "bytes")
     metric, problem = case.metrics[name], case.spec.problem
-    return _bars(
-        track,
-        phrases.metric_title(case, name),
-        metric.unit,
-        lambda row: row.metrics[name],
-        per=f" per {case.spec.step_name}" if metric.take == "per_step" else "",
-        threshold=problem.threshold if name == problem.metric else None,
-        note=metric.note,
-        focusable=focusable,
-    )
+    per = f" per {case.spec.step_name}" if metric.take == "per_step" else ""
+    title = phrases.metric_name(case, name) + (per and f",{per}")
+    threshold = problem.threshold if name == problem.metric else None
+    return charts.Quantity(title, metric.unit, per, threshold, metric.note)
 
 
-def _bars(
-    track: Track,
-    title: str,
-    unit: str,
-    read: Callable[[Measurement], float | None],
-    per: str = "",
-    threshold: float | None = None,
-    note: str = "",
-    focusable: bool = False,
-    peak: bool = False,
-) -> Figure | None:
-    bars = []
+def _bars(track: Track, name: str, focusable: bool = False) -> Figure | None:
+    quantity, bars = quantity_of(track.case, name), []
     for cell, label in shown(track):
-        value = read(cell.current.measurement) if cell.current and cell.answer is not None else None
-        said = wording.why_unanswered(cell) or "no figure"
+        value, said = None, wording.why_unanswered(cell) or "no figure"
+        if cell.current and cell.answer is not None:
+            row = cell.current.measurement
+            value = row.peak_bytes if name == PEAK else row.metrics[name]
         if value is not None:
-            said = "no growth" if per and value < 0 else format_quantity(value, unit) + per
+            amount = format_quantity(value, quantity.unit) + quantity.per
+            said = "no growth" if quantity.per and value < 0 else amount
         bar = charts.Bar(label, value, look(cell), f"{named(cell, label)}: {said.splitlines()[0]}")
-        bars.append(with_set_up(bar, cell) if peak else bar)
-    if not any(bar.value for bar in bars) and threshold is None:
+        bars.append(with_set_up(bar, cell) if name == PEAK else bar)
+    if not any(bar.value for bar in bars) and quantity.threshold is None:
         return None
-    return bar_figure(track, title, bars, unit, per, threshold, note, focusable)
+    return bar_figure(track, quantity, bars, focusable)
 
 
 def bar_figure(
-    track: Track,
-    title: str,
-    bars: list[charts.Bar],
-    unit: str,
-    per: str,
-    threshold: float | None,
-    note: str,
-    focusable: bool = False,
+    track: Track, quantity: charts.Quantity, bars: list[charts.Bar], focusable: bool
 ) -> Figure:
     used = {bar.look for bar in bars}
     names = (
         LEGEND | {"no": "under the threshold"} if track.case.spec.problem.fixed_below else LEGEND
     )
     legend = [(f"bar {name}", words) for name, words in names.items() if name in used]
-    legend += [("threshold", "threshold")] if threshold else []
+    legend += [("threshold", "threshold")] if quantity.threshold else []
+    note = quantity.note
     if any(bar.set_up for bar in bars):
         legend.append(("bar set-up", "imports, set-up and passing peaks"))
         note = "The lower part of a bar is the most that the steps had added at any sample."
     x_title = "commit" if isinstance(track.cells[0].pin, CommitPin) else "version"
-    svg = charts.bars(bars, x_title, unit, per, threshold, focusable)
-    return Figure(title, svg, legend, note, wide=len(bars) > charts.MOST_BARS)
+    svg = charts.bars(bars, x_title, quantity, focusable)
+    return Figure(quantity.title, svg, legend, note, wide=len(bars) > charts.MOST_BARS)
 
 
 def _metric_lines(track: Track, name: str) -> Figure | None:

@@ -13,12 +13,6 @@ from leakbench.results.pin_packages import varied_versions
 
 
 @dataclass(frozen=True)
-class Group:
-    library: str
-    cases: list[Overview]
-
-
-@dataclass(frozen=True)
 class Stretch:
     """Neighbouring pins with one answer."""
 
@@ -52,15 +46,14 @@ def stretches(track: Track) -> list[Stretch]:
     return [Stretch(list(group)) for _, group in groups]
 
 
-def featured(cases: list[Overview]) -> list[Group]:
-    return [Group(one.case.library, [one]) for one in cases if one.case.spec.featured]
+def featured(cases: list[Overview]) -> list[list[Overview]]:
+    return [[one] for one in cases if one.case.spec.featured]
 
 
-def by_library(cases: list[Overview]) -> list[Group]:
+def by_library(cases: list[Overview]) -> list[list[Overview]]:
     """The cases that are not featured."""
     rest = sorted((one for one in cases if not one.case.spec.featured), key=library_key)
-    groups = (list(group) for _, group in groupby(rest, library_key))
-    return [Group(group[0].case.library, group) for group in groups]
+    return [list(group) for _, group in groupby(rest, library_key)]
 
 
 def still_open(cases: list[Overview]) -> list[Overview]:

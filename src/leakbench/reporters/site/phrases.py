@@ -14,11 +14,6 @@ def metric_name(case: Case, name: str) -> str:
     return case.metrics[name].about or sentence(name.replace("_", " "))
 
 
-def metric_title(case: Case, name: str) -> str:
-    rate = case.metrics[name].take == "per_step"
-    return metric_name(case, name) + (f", per {case.spec.step_name}" if rate else "")
-
-
 def marks(variant: Variant) -> list[str]:
     return ["model"] * variant.model + ["GPU"] * variant.gpu
 
