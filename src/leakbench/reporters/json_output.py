@@ -1,7 +1,6 @@
 """JSON as every command prints it, and `show`'s keys. Those are a promise: add, never change."""
 
 import re
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -24,10 +23,6 @@ def encode(content: msgspec.Struct | dict[str, Any]) -> bytes:
     data = msgspec.json.format(msgspec.json.encode({"format": FORMAT} | keys))
     # JSON allows these control characters as they are, and some terminals obey them.
     return re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], data) + b"\n"
-
-
-def show(accounts: Iterable[Account]) -> dict[str, Any]:
-    return {"cases": list(map(_case, accounts))}
 
 
 def triage(found: "Triage", comment: str, doubts: list[str]) -> dict[str, Any]:

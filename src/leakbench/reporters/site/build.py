@@ -45,7 +45,8 @@ def write_site(store: Store, accounts: list[Account], site: Path, urls: addresse
     )
     render("changes.html", site, addresses.CHANGES, **shared)
     render("feed.xml", site, addresses.FEED, **shared)
-    (site / addresses.JSON).write_bytes(json_output.encode(json_output.show(accounts)))
+    shown = {"cases": list(map(json_output.case_json, accounts))}
+    (site / addresses.JSON).write_bytes(json_output.encode(shown))
 
 
 def _copy_traces(account: Account, site: Path) -> None:

@@ -8,7 +8,7 @@ from leakbench.catalog import Case
 from leakbench.environments.indexes.resolver_requests import describe
 from leakbench.errors import EXIT_NO_ANSWER
 from leakbench.progress import Progress
-from leakbench.reporters.terminal.console import Activity, err, out
+from leakbench.reporters.terminal.console import Activity, err, print_text
 from leakbench.tasks import pin
 
 
@@ -30,22 +30,22 @@ def report(case: Case, outcomes: Iterable[pin.Pinning]) -> int:
                 failed = True
                 err.print(f"error: no lock written for {label}: {reason}", soft_wrap=True)
             case pin.PinnedAlready(version, label):
-                _say(f"{version} is pinned already, as {label}.")
+                print_text(f"{version} is pinned already, as {label}.")
             case pin.WithoutWheels(versions):
-                _say(
+                print_text(
                     f"Left out, as they have no wheel that a pin can use: {', '.join(versions)}."
                     " --from-source builds those that have a source archive."
                 )
             case pin.NothingNew(only_newer):
                 which = "newer than its newest pin" if only_newer else "that has no pin"
-                _say(f"{case.name}: no release of {case.spec.package} to add {which}.")
+                print_text(f"{case.name}: no release of {case.spec.package} to add {which}.")
             case pin.NotListed():
-                _say(
+                print_text(
                     f"Nothing pinned: --newer and --all read the Python package index, and"
                     f" {case.name} does not test a package from it. Name the versions instead."
                 )
     if pinned:
-        _say(f"Measure with: leakbench run {case.name} --skip-measured")
+        print_text(f"Measure with: leakbench run {case.name} --skip-measured")
     return EXIT_NO_ANSWER if failed else 0
 
 
@@ -59,13 +59,11 @@ def _show_pinned(pinned: pin.Pinned) -> None:
         what = f"Python {lock.version}" + f", built on {lock.released}" * bool(lock.released)
     else:
         what = describe(lock.request) + " (a yanked release)" * pinned.yanked
-    _say(f"{os.path.relpath(pinned.path)}: {what}")
+    print_text(f"{os.path.relpath(pinned.path)}: {what}")
     for source in lock.sources:
         tools = ", ".join(map(" ".join, source.tools.versions().items())) or "nothing else"
-        _say(f"  {source.name} is built from its source archive, with {tools}")
+        print_text(f"  {source.name} is built from its source archive, with {tools}")
     if pinned.like:
-        _say(f"  moved from {pinned.like}: {', '.join(map(str, pinned.moved)) or 'nothing else'}")
-
-
-def _say(text: str) -> None:
-    out.print(text, soft_wrap=True)
+        print_text(
+            f"  moved from {pinned.like}: {', '.join(map(str, pinned.moved)) or 'nothing else'}"
+        )
