@@ -16,7 +16,7 @@ from leakbench.environments.cache import Cache
 from leakbench.environments.cache.manifest import sha256
 from leakbench.environments.indexes import pypi
 from leakbench.environments.indexes.configured import origins
-from leakbench.environments.indexes.release_files import release_files
+from leakbench.environments.indexes.releases import release_files
 from leakbench.environments.indexes.resolver_requests import exact_pin
 from leakbench.errors import BuildError
 from leakbench.progress import Progress
@@ -43,8 +43,7 @@ def made(
 
     def build(folder: Path) -> None:
         progress.say(f"installing {what}")
-        create = ["venv", "--quiet", "--no-project", "--allow-existing", f"--python={base}", "."]
-        pypi.run_uv(create, folder, cache, progress, "making a virtual environment")
+        pypi.make_venv(base, folder, cache, progress)
         pypi.install_exactly(list(wanted.values()), folder, cache, progress, f"installing {what}")
         compile_sources(folder)
         # The interpreter's own packages are not copied, so a change to them is seen.
