@@ -25,8 +25,14 @@ from leakbench.tasks.audit.evidence import (
 )
 from leakbench.tasks.audit.inventory import NOT_PINNED, Entry, Inventory, Kind, Unchecked, Unread
 from leakbench.tasks.audit.pythons import pythons_of
-from leakbench.tasks.audit.ranges import VersionRun, is_past, leaks_at, leaks_in, neighbours
-from leakbench.verdict.ranges import follows_on
+from leakbench.tasks.audit.ranges import (
+    VersionRun,
+    fix_after,
+    is_past,
+    leaks_at,
+    leaks_in,
+    neighbours,
+)
 
 MAY_LEAK = "allows a version that leaks"
 
@@ -280,8 +286,7 @@ def _state(
 
 def _match(entry: Entry, leak: Evidence, leaking: Sequence[Version], certain: bool) -> Match:
     points = leak.points
-    fixed = next((p.version for p in points if p.version > leaking[-1] and p.leaks is False), None)
-    last_leak = max(p.version for p in points if p.leaks and (not fixed or p.version < fixed))
+    fixed, fix_is_exact = fix_after(points, leaking[-1])
     around = list({p.version: p for one in leaking for p in neighbours(points, one)}.values())
     basis: Basis = "measured" if len(around) == 1 else "between"
     if entry.allowed:
@@ -301,8 +306,8 @@ def _match(entry: Entry, leak: Evidence, leaking: Sequence[Version], certain: bo
         machines=list(dict.fromkeys(filter(None, (point.machine for point in around)))),
         trigger=leak.trigger,
         conditions=[*map(str, leak.conditions), *filter(None, [entry.marker])],
-        fixed=str(fixed) if fixed else None,
-        fix_is_exact=fixed is not None and follows_on(last_leak, fixed),
+        fixed=fixed,
+        fix_is_exact=fix_is_exact,
         caveats=leak.caveats,
         commits=leak.commits,
         workarounds=list(leak.cures.values()),
