@@ -59,8 +59,7 @@ def outcome_of(verdict):
 
 
 def pytest_configure():
-    explained = SimpleNamespace(explanation=SimpleNamespace(summary=""))
     marked_test.check_run = check_run
     marked_test.outcome_of = outcome_of
-    marked_test.explain = lambda *given: explained
+    marked_test.explain = lambda *given: None
     marked.wording = SimpleNamespace(verdict=lambda *given: "", notes=lambda outcome: [])

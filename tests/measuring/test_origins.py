@@ -15,8 +15,7 @@ from leakbench.measuring.validation import workload_of
 from leakbench.results.explanations import Explanation, explained_pins, load_explanation
 from leakbench.results.store import Store
 from leakbench.tasks.bisect.journal import Attempt, Journal
-from leakbench.tasks.explain.explain import Explained
-from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.explain.known import Explained, recognised
 from leakbench.trace import Run
 
 LEAKING = "kept = []\ndef work(): kept.append(bytes(5000))"

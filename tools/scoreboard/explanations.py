@@ -9,6 +9,7 @@ from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.measuring.workload import Workload
 from leakbench.progress import SILENT
+from leakbench.reporters.diagnosis import explanation_of
 from leakbench.reporters.explanations import evidence
 from leakbench.tasks.explain.targets import explain_file
 from tools.scoreboard.contestants import environment
@@ -30,7 +31,12 @@ def ask_why(entry: Entry) -> Told:
         start = time.monotonic()
         try:
             found = explain_file(
-                Workload(entry.file), Interpreter(str(python)), 30, 4 * 10**9, SILENT
+                Workload(entry.file),
+                Interpreter(str(python)),
+                30,
+                4 * 10**9,
+                SILENT,
+                explanation_of,
             )
         except NoAnswer as error:
             return Told("unknown", str(error), 0, round(time.monotonic() - start, 1))

@@ -4,7 +4,7 @@ import ctypes
 import os
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from leakbench.probes.leakbench_probe import procfs
 from leakbench.probes.leakbench_probe.children import ASK, THREAD
 from leakbench.probes.leakbench_probe.doubts.failures import CRASHES
-from leakbench.probes.leakbench_probe.messages import Reading, Site
+from leakbench.probes.leakbench_probe.messages import Answer, Reading, Site
 from leakbench.trace import Doubt, Sample
 from leakbench.units import format_bytes
 
@@ -75,6 +75,29 @@ class Children:
                     return [*found, Doubt("unseen", text)]
         return found
 
+    def inspect(
+        self, order: bytes, pids: list[int], timeout: float, meanwhile: Callable[[], None]
+    ) -> dict[int, Answer]:
+        """They all work on the order at once."""
+        answers, deadline = {}, time.monotonic() + timeout
+        for pid in pids:
+            path = self.folder / f"{pid}.order"
+            path.with_suffix(".part").write_bytes(order)
+            path.with_suffix(".part").rename(path)
+            if not _wake(pid, procfs.thread_named(pid, THREAD)):
+                answers[pid] = Answer(error="it is not Python, or ignores PYTHONPATH")
+        for pid in pids:
+            path = self.folder / f"{pid}.inspected"
+            while pid not in answers:
+                if path.exists():
+                    answers[pid] = msgspec.json.decode(path.read_bytes(), type=Answer)
+                    path.unlink()
+                elif time.monotonic() > deadline or not procfs.thread_named(pid, THREAD):
+                    answers[pid] = Answer(error="it ended, or did not answer")
+                time.sleep(0.005)
+                meanwhile()
+        return answers
+
     def _note_a_crash(self, pid: int) -> None:
         code = procfs.exit_code(pid)
         if code and (code > 0 or -code in CRASHES):
@@ -84,7 +107,7 @@ class Children:
     def _ask(self) -> None:
         start, asked = time.monotonic(), {}
         for pid, child in self._known.items():
-            if child.reporter and not ctypes.CDLL(None).tgkill(pid, int(child.reporter), ASK):
+            if _wake(pid, child.reporter):
                 asked[pid] = start + (_AFTER_A_MISS if child.missed else _PATIENCE)
                 child.missed += 1
         while asked:
@@ -101,6 +124,8 @@ class Children:
 
     def _sample(self, empty: Sample, child: _Child) -> Sample:
         pid = empty.process
+        threads = len(procfs.threads([pid])) - bool(child.reporter)
+        empty = replace(empty, threads=threads, fds=len(procfs.listed(pid, "fd")))
         pages = procfs.anonymous(pid)
         if pages is None:
             return replace(empty, unseen="/proc does not show the memory of its child processes")
@@ -122,6 +147,10 @@ class Children:
             gpu=child.answer.gpu,
             unseen=empty.unseen or child.answer.unseen,
         )
+
+
+def _wake(pid: int, reporter: str | None) -> bool:
+    return reporter is not None and not ctypes.CDLL(None).tgkill(pid, int(reporter), ASK)
 
 
 def _regions(pid: int, heap: bool) -> list[procfs.Region]:

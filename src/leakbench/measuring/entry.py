@@ -26,6 +26,7 @@ from leakbench.masking import anonymize
 from leakbench.measuring import as_written, containing, origins, scripts
 from leakbench.measuring.gpu import Gpu, open_gpu
 from leakbench.measuring.headroom import Headroom, machine_limits
+from leakbench.measuring.inspecting import Led, Probe
 from leakbench.measuring.page_cache import read_libraries
 from leakbench.measuring.runtimes.base import Launch
 from leakbench.measuring.runtimes.python import python_launch
@@ -312,9 +313,12 @@ def _lead(
     session.wait_ready(limits.setup, progress)
     in_setup, collectable = session.thread_seconds, None
     schedule.lost_since = session.lost_since
-    _drive(session, schedule, limits, samples, progress)
+    if isinstance(schedule, Led):
+        schedule.lead(Probe(session))
+    else:
+        _drive(session, schedule, limits, samples, progress)
     thread_seconds = round(max(0, session.thread_seconds - in_setup), 2)
-    if samples[-1].collector_off:
+    if samples and samples[-1].collector_off:
         overdue = "a collection outlived the budget"
         after = session.advance(0, limits.budget, limits.grace, overdue, "collect")
         collectable = max(0, samples[-1].live - after.live)

@@ -43,7 +43,7 @@ class Sampler:
         """A `contained` process has a /dev/shm of its own."""
         self._pid, self._tree, self._count_mappings, self._gpu = pid, tree, count_mappings, gpu
         self._shm_folder = b"/proc/%d/root" % pid * contained + procfs.SHARED_FOLDER
-        self._shm = SharedGauge(partial(_shm_used, self._shm_folder), self.paused)
+        self._shm = SharedGauge(partial(procfs.folder_use, self._shm_folder), self.paused)
         self._card = SharedGauge(gpu.gained, self.paused) if gpu else None
         self._sees_cards = sees_cards
         self._shm_at_start: int | None = None
@@ -171,13 +171,6 @@ def _as_a_sample(report: Report, pid: int, elapsed: float) -> Sample:
         shared |= {"gpu": int(counted), "unseen": None}
     shared |= {"process": pid, "counters": counters, "seconds": round(report.seconds, 6)}
     return Sample(**shared, elapsed=elapsed)
-
-
-def _shm_used(path: bytes) -> int | None:
-    with suppress(OSError):
-        folder = os.statvfs(path)
-        return (folder.f_blocks - folder.f_bfree) * folder.f_frsize
-    return None
 
 
 def _written_lately(folder: bytes, seconds: float) -> bool:

@@ -4,7 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from leakbench.measuring.headroom import Headroom
+from leakbench.measuring.headroom import Headroom, machine_limits
 from leakbench.measuring.lost_memory import BYTES_A_SECOND
 from leakbench.probes.leakbench_probe.messages import Request
 from leakbench.trace import Run, Sample
@@ -34,6 +34,8 @@ _TRIM_FROM, _TRIM_UNTIL = 1 / 10, 1 / 2
 # Samples take about a part in this many of the time, within these shares of the steps so far:
 # the window needs enough of them, and their number should grow only with the steps' logarithm.
 _STEPS_PER_SAMPLING, _SHORTEST_STRIDE, _LONGEST_STRIDE = 24, 1 / 128, 1 / 20
+# A brief run takes a firm verdict from this share of the budget or of a supply, and any from this.
+_FIRM_AFTER, _ANY_AFTER = 1 / 8, 1 / 3
 
 
 class Schedule(ABC):
@@ -137,6 +139,38 @@ class AdaptiveSchedule(Schedule):
         stride = min(max(affordable, done * _SHORTEST_STRIDE), longest, self.headroom.safe_steps)
         # Uneven strides, or a workload's own period could pass for a slow rise.
         return max(1, round(stride * self._jitter.uniform(0.6, 1.4)))
+
+
+class BriefSchedule(AdaptiveSchedule):
+    """Ends at the first firm verdict, so it cannot rule out a cache that is filling or a late leak.
+
+    Containers that declare a bound are kept from filling from the start if it is to `trim`, and
+    else never.
+    """
+
+    def __init__(self, budget: float, max_memory: int, trim: bool) -> None:
+        super().__init__(budget, Headroom(machine_limits(max_memory)))
+        self._trim = trim
+
+    def next(self, samples: Sequence[Sample]) -> int:
+        steps = super().next(samples)
+        self.request = "trim" if self._trim and self._spent <= _TRIM_UNTIL else ""
+        return steps
+
+    def _enough(self, whole: Sequence[Sample]) -> bool:
+        samples, used = judged_samples(whole), max(self._spent, self.headroom.used)
+        due = used >= _FIRM_AFTER and samples[-1].step >= self._next_look
+        if self.headroom.disk_is_full or not (due or self.headroom.running_out):
+            return self.headroom.disk_is_full
+        self._next_look = samples[-1].step * _BETWEEN_LOOKS
+        found = self.so_far = _find(samples)
+        if found is None or found.verdict == "inconclusive":
+            return False
+        if found.verdict == "growing":
+            return found.growth.firm or used >= _ANY_AFTER or self.headroom.running_out
+        # What the user's timers keep takes time to show, however many steps there are.
+        waits = samples[-1].background or samples[-1].pending
+        return self._spent >= (_FIRM_AFTER if found.growth.firm and not waits else _ANY_AFTER)
 
 
 def _stood(samples: Sequence[Sample], *verdicts: str) -> bool:

@@ -29,6 +29,7 @@ from leakbench.probes.leakbench_probe.messages import (
     SAMPLE_NOW,
     SAMPLES_FD,
     SHOW_STACK,
+    Answer,
     Command,
     Failure,
     Ready,
@@ -78,12 +79,13 @@ class Folders(NamedTuple):
 
 
 class _Event(msgspec.Struct):
-    event: Literal["ready", "sample", "error"]
+    event: Literal["ready", "sample", "answer", "error"]
 
 
-_MESSAGES: dict[str, type[Ready | Report | Failure]] = {
+_MESSAGES: dict[str, type[Ready | Report | Answer | Failure]] = {
     "ready": Ready,
     "sample": Report,
+    "answer": Answer,
     "error": Failure,
 }
 
@@ -106,7 +108,7 @@ class Session:
         self._sampler, self._headroom = sampler, headroom
         self._max_memory = host.within_cgroup(max_memory)
         self._lowered = self._max_memory < max_memory
-        self.notes = notes
+        self.notes, self.pid = notes, process.pid
         self._doubts: list[Doubt] = []
         self._received = b""
         self._next_poll = 0.0
@@ -141,15 +143,25 @@ class Session:
 
         self._receive(timeout, f"setup() did not finish within {timeout:g} s", show)
 
+    def exchange(self, line: bytes, timeout: float, overdue: str) -> Ready | Report | Answer:
+        try:
+            os.write(self._commands, line)
+        except BrokenPipeError:
+            raise self._early_exit() from None
+        return self._receive(timeout, overdue)
+
+    def ask_children(self, order: bytes, pids: list[int], timeout: float) -> dict[int, Answer]:
+        return self._sampler.children.inspect(order, pids, timeout, self._watch)
+
+    def children(self) -> list[int]:
+        return [pid for pid in self._process.descendants.list() if pid != self.pid]
+
     def advance(
         self, steps: int, seconds: float, grace: float, overdue: str, request: Request = ""
     ) -> Sample:
         """Run up to `steps` more steps, starting none after `seconds`, and sample."""
-        try:
-            os.write(self._commands, Command(steps, max(seconds, 0.001), request).line())
-        except BrokenPipeError:
-            raise self._early_exit() from None
-        message = self._receive(seconds + grace, overdue)
+        line = Command(steps, max(seconds, 0.001), request).line()
+        message = self.exchange(line, seconds + grace, overdue)
         assert isinstance(message, Report)
         self._started = self._started or time.monotonic()
         elapsed = round(time.monotonic() - self._started, 4)
@@ -236,7 +248,7 @@ class Session:
 
     def _receive(
         self, timeout: float, overdue: str, waiting: Callable[[float], None] | None = None
-    ) -> Ready | Report:
+    ) -> Ready | Report | Answer:
         start = time.monotonic()
         while b"\n" not in self._received:
             if self._process.wait(_POLL_SECONDS, also=self._samples):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leakbench.measuring.runtimes.base import Launch
 from leakbench.measuring.workload import Workload
+from leakbench.probes.leakbench_probe.doubts.notes import INSPECTED_VARIABLE
 from leakbench.probes.leakbench_probe.messages import ORDER
 
 _RETURN_PAGES = "dirty_decay_ms:0,muzzy_decay_ms:0"
@@ -44,6 +45,7 @@ def workload_variables(launch: Launch, workload: Workload, scratch: Path) -> dic
     env |= {} if workload.default_allocator else ALLOCATOR
     env |= {**launch.env, **workload.env}
     env[ORDER] = json.dumps(vars(workload.order()))
+    env[INSPECTED_VARIABLE] = str(workload.folder.absolute()) if workload.inspection else ""
     if workload.gpu and launch.prefix:
         # Colab and GKE give the driver's own libraries only through this variable.
         folders = [launch.prefix / "lib", env.get("LD_LIBRARY_PATH"), os.getenv("LD_LIBRARY_PATH")]

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from leakbench import host
 from leakbench.catalog import Case, Variant
 from leakbench.measuring.runtimes import runtime_for
 from leakbench.measuring.runtimes.base import Runtime
 from leakbench.measuring.runtimes.python import Python
-from leakbench.probes.leakbench_probe.messages import Order
+from leakbench.probes.leakbench_probe.messages import Inspecting, Order
 from leakbench.trace import Run
 from leakbench.units import parse_size
 from leakbench.withholding import restored
@@ -46,7 +46,7 @@ class Workload:
     # A program of the probe's own that runs `file`, with its arguments. It ends by its teardown.
     runner: Literal["test", "benchmark"] | None = None
     runner_args: Sequence[str] = ()
-    inspection: dict[str, Any] | None = None
+    inspection: Inspecting | None = None
     shared: Sequence[Path] = ()  # leakbench's own folders, to which a contained run really writes
     # The packages under test, and where they are installed if not in the interpreter.
     packages: Sequence[str] = ()

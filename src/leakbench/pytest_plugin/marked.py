@@ -12,6 +12,8 @@ from leakbench.errors import LeakbenchError
 from leakbench.masking import mask
 from leakbench.measuring.workload import memory_cap
 from leakbench.reporters import stepping
+from leakbench.reporters.diagnosis import summary
+from leakbench.tasks.explain.explain import Diagnosis
 from leakbench.tasks.marked_test import MarkedTest, Tested, check_test
 
 _BUDGET = 10
@@ -81,5 +83,7 @@ def _failure(tested: Tested, budget: float) -> str:
         if outcome.status == "ok" and not outcome.doubts:
             result += f"\nLook further with no_leak(budget={4 * budget:g})."
         return f"no_leak has no answer, which is not a pass: {result}"
-    lines = [f"the test leaks: {wording.verdict(outcome, 'run')}", tested.cause]
+    found = tested.cause
+    cause = summary(found) if isinstance(found, Diagnosis) else f"The cause was not found: {found}"
+    lines = [f"the test leaks: {wording.verdict(outcome, 'run')}", cause]
     return "\n".join([*lines, *wording.notes(outcome)])

@@ -41,7 +41,7 @@ class Allocation(Struct, frozen=True):
     frames: list[str]
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class WordedCause(Struct, frozen=True, kw_only=True):
     """One cause, and the share of the growth that it accounts for."""
 
     kind: Kind
@@ -80,7 +80,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     known: KnownCase | None = None
     resource: str | None = None  # what grew, as `check` names it
     growth_per_step: float = 0
-    findings: list[Finding] = []
+    findings: list[WordedCause] = []
     # What tells this leak from others in the same library, whatever the version or the caller.
     signature: list[str] = []
     date: datetime.datetime

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
-from leakbench.measuring.workload import Workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT
 from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.tasks.check.leaks import check_run
-from leakbench.tasks.explain.explain import explain
+from leakbench.tasks.explain.explain import Diagnosis, explain
 from leakbench.tasks.explain.passes import Subject
 
 # By these a new Python would measure its coverage, which keeps memory and writes a file.
@@ -64,7 +64,7 @@ class Ending(Struct, frozen=True):
 class Tested:
     outcome: Outcome
     stopped: Stopped | None
-    cause: str = ""
+    cause: Diagnosis | NoAnswer | None = None
     xpassed: XPassed | None = None
 
 
@@ -75,7 +75,8 @@ def check_test(test: MarkedTest, budget: float, max_memory: int) -> Tested:
         file.write_text(json.dumps(msgspec.to_builtins(test)))
         uncovered = dict.fromkeys(_COVERAGE, "")
         workload = Workload(file, runner="test", env=uncovered, asserts=test.asserts)
-        outcome = outcome_of(check_run(python, workload, budget, max_memory, cache))
+        run = check_run(python, workload, budget, max_memory, cache)
+        outcome = outcome_of(run)
         report = Path(folder, "ending.json")
         ending = (
             msgspec.json.decode(report.read_bytes(), type=Ending) if report.exists() else Ending()
@@ -88,8 +89,7 @@ def check_test(test: MarkedTest, budget: float, max_memory: int) -> Tested:
         if not outcome.grows:
             return Tested(outcome, stopped, xpassed=ending.xpassed)
         try:
-            subject = Subject(workload, python, budget, max_memory)
-            cause = explain(subject, cache, SILENT).explanation.summary
+            subject = Subject(workload, python, Limits(budget, max_memory), cache, SILENT)
+            return Tested(outcome, stopped, explain(subject, run))
         except NoAnswer as error:
-            cause = f"The cause was not found: {error}"
-    return Tested(outcome, stopped, cause)
+            return Tested(outcome, stopped, error)

@@ -76,6 +76,12 @@ class Finding:
         return self.growth.verdict
 
     @property
+    def rises(self) -> bool:
+        """It grows, or it still rises so plainly that only whether it levels off is open."""
+        slowing = self.growth.slowing and self.growth.low > _SOURCES[self.channel].scale.negligible
+        return self.verdict == "growing" or (self.verdict == "inconclusive" and slowing)
+
+    @property
     def resource(self) -> Resource | None:
         return _SOURCES[self.channel].resource if self.verdict == "growing" else None
 

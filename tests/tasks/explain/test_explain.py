@@ -200,6 +200,24 @@ def test_a_bounded_cache_does_not_hide_the_leak_beside_it(project):
     assert found["notes"][-1].startswith("planted.page gains")
 
 
+@pytest.mark.parametrize(
+    ("step", "resource", "words"),
+    [
+        ("state.append(socket.socket())", "fds", "socket.socket objects pile up in state"),
+        ("os.open(os.devnull, os.O_RDONLY)", "fds", "Descriptors (/dev/null) are opened"),
+        ("state.append(mmap.mmap(-1, 2**22, mmap.MAP_PRIVATE))", "memory", "mmap.mmap objects"),
+        ("os.posix_spawn('/bin/true', ['true'], {})", "threads", "Child processes are started"),
+    ],
+)
+def test_what_check_says_grows_is_what_is_explained(project, step, resource, words):
+    source = f"import mmap, os, socket, time\ndef step(state):\n    time.sleep(0.01); {step}"
+    found = explain(project, source, "--budget", 4)
+    checked = project.json("check", "planted.py", "--budget", 2, code=1)
+    assert found["resource"] == checked["resource"] == resource
+    assert found["growth_per_step"] == pytest.approx(checked["growth_per_step"], rel=0.05)
+    assert found["summary"].startswith(words) and "planted.py:3" in found["summary"]
+
+
 def test_a_clean_workload_accuses_nothing(project):
     found = explain(project, "def step(state):\n    state[:] = [[n] for n in range(100)]", code=3)
     assert (found["kind"], found["accounted"], found["findings"]) == ("unknown", 0, [])

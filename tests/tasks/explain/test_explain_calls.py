@@ -157,23 +157,31 @@ def neighbour(project):
     project.host = "a neighbour in /dev/shm"
 
 
-def test_the_workloads_own_shared_files_lead_and_those_of_others_stay_out(explain, neighbour):
-    found = explain(
-        "import os, time\nos.makedirs('/dev/shm/ours', exist_ok=True)\n"
-        "def step(state):\n    state.append(bytes(100)); time.sleep(0.005)\n"
-        "    open(f'/dev/shm/ours/{len(state)}', 'wb').write(bytes(16_384))"
-    )
+SHARED_FILES = (
+    "import os, time\nos.makedirs('/dev/shm/ours', exist_ok=True)\n"
+    "def step(state):\n    state.append(bytes(100)); time.sleep(0.005)\n"
+    "    open(f'/dev/shm/ours/{len(state)}', 'wb').write(bytes(16_384))"
+)
+
+
+def test_the_workloads_own_shared_files_lead(explain, project):
+    project.host = "its own /dev/shm"
+    found = explain(SHARED_FILES)
     assert found["summary"].startswith("Files pile up in /dev/shm/ours")
     assert "during planted.py:6 in step" in found["summary"]
-    assert found["growth_per_step"] == pytest.approx(16_500, rel=0.1)
-    assert "neighbour" not in json.dumps(found)
+    assert found["growth_per_step"] == pytest.approx(16_384, rel=0.1)
 
 
-def test_a_first_step_that_loads_much_is_no_cause_nor_are_others_files(explain, neighbour):
+def test_files_that_cannot_be_told_from_a_neighbours_are_a_doubt_as_in_check(explain, neighbour):
+    found = explain(SHARED_FILES)
+    assert found["summary"].startswith("bytes objects pile up in state")
+    assert any("keeps writing to /dev/shm" in note for note in found["notes"])
+
+
+def test_a_first_step_that_loads_much_is_no_cause(explain):
     found = explain("def step(state):\n    lib.run(80_000_000)", code=3)
     assert re.search(r"The first step took (79|80)\S* MB", found["summary"])
     assert "the call of run (lib.py) at planted.py:3" in found["summary"]
-    assert "/dev/shm" not in json.dumps(found)
 
 
 def test_an_arena_that_took_memory_once_is_named_with_the_call(explain):
@@ -259,9 +267,10 @@ def test_lost_methods_are_not_mixed_with_the_probes_own(explain):
 def test_a_census_counts_none_of_the_probes_calls_as_lost(project):
     (project.folder / "census.py").write_text(
         "from leakbench_probe.inspection.inspector import Inspector\n"
-        "inspector = [Inspector('.')]\n"
+        "from leakbench_probe.inspection.orders import TakeCensus\n"
+        "inspector = [Inspector()]\n"
         "def count(probe):\n"
-        "    probe.call('objects.count')\n"
+        "    TakeCensus().carry_out(probe)\n"
         "    return probe.objects.censuses[-1].roots\n"
         "print(*(root.name for root in count(inspector.pop()) if root.kind == 'native'))"
     )

@@ -2,45 +2,45 @@
 
 import datetime
 import re
+from collections import Counter
 
 import pytest
 from support import ROOT
 
 from leakbench.catalog import Catalog
-from leakbench.probes.leakbench_probe.inspection.trend import Window, rises
+from leakbench.probes.leakbench_probe.inspection.answers import (
+    CallSite,
+    Gains,
+    Holder,
+    Kept,
+    Lost,
+    NativeStack,
+    NativeStacks,
+    Place,
+    Retained,
+)
+from leakbench.probes.leakbench_probe.places import PYTHON, USER
+from leakbench.reporters.causes import worded
 from leakbench.reporters.explanations import evidence
 from leakbench.reporters.markdown.explain import explanation_comment
 from leakbench.results.explanations import (
     Chain,
     Explanation,
-    Finding,
+    WordedCause,
     explained_pins,
     load_explanation,
 )
 from leakbench.results.store import Store
 from leakbench.tasks.explain.calls import site_of
-from leakbench.tasks.explain.explain import Explained
-from leakbench.tasks.explain.facts import (
-    PYTHON,
-    USER,
-    Calls,
-    Kept,
-    Lost,
-    Memray,
-    ObjectFacts,
-    Place,
-    Process,
-    Rise,
-    Site,
-    Stack,
-)
-from leakbench.tasks.explain.known import recognised
-from leakbench.tasks.explain.once import after_a_jump
-from leakbench.tasks.explain.owners import with_owned
-from leakbench.tasks.explain.phrases import Cause, origin
-from leakbench.tasks.explain.references import reference_causes
+from leakbench.tasks.explain.causes import Held, NativeBlocks, TracedLine
+from leakbench.tasks.explain.growth import growth_of
+from leakbench.tasks.explain.known import Explained, recognised
+from leakbench.tasks.explain.lost import lost_causes
+from leakbench.tasks.explain.passes import Memray, Process
+from leakbench.tasks.explain.shares import with_native
 from leakbench.tasks.explain.stacks import stack_causes, unseen_share
 from leakbench.tasks.explain.symbols import readable
+from leakbench.trace import Run, Sample
 
 CATALOG, STORE = Catalog([ROOT / "cases"]), Store([ROOT / "results"])
 DATE = datetime.datetime(2025, 1, 2, tzinfo=datetime.UTC)
@@ -62,22 +62,62 @@ def test_symbols_read_as_in_their_source(symbol, name):
     assert readable(symbol) == name
 
 
+def run_of(steps=4000, **channels):
+    samples = [
+        Sample(
+            step, step / 1000, step / 1000, **{name: int(at(step)) for name, at in channels.items()}
+        )
+        for step in (0, 1, *range(50, steps + 1, 50))
+    ]
+    return Run(status="ok", steps=steps, samples=samples)
+
+
 @pytest.mark.parametrize(
-    ("first", "second", "grows"),
+    ("channels", "figure"),
     [
-        ([0, 500, 1000], [1000, 2000, 3000], True),
-        ([0, 0, 2**20], [2**20, 3 * 2**20, 3 * 2**20], True),  # a buffer that doubles
-        ([0, 900_000, 10**6], [10**6] * 3, False),  # a cache that has filled
-        ([0, 9 * 10**6, 10**6], [10**6, 9 * 10**6, 3 * 10**6], False),  # a sawtooth
-        ([0, 4000, 8000], [8000, 8100, 8200], False),  # a warm-up that fades
+        ({"heap": lambda step: 900 * step}, "memory"),
+        ({"heap": lambda step: 900 * min(step, 500)}, None),  # a cache that has filled
+        ({"heap": lambda step: 10**8 * (step > 2000)}, None),  # one jump
+        ({"heap": lambda step: 900 * step, "fds": lambda step: step}, "fds"),
+        ({"address_space": lambda step: 2**20 * step}, "addresses"),
     ],
 )
-def test_what_counts_as_growth(first, second, grows):
-    windows = [
-        Window(steps, [{0: {"heap": value}} for value in values])
-        for steps, values in ((100, first), (200, second))
-    ]
-    assert bool(rises(*windows)) is grows
+def test_what_is_explained_is_what_the_rule_found(channels, figure):
+    growth = growth_of(run_of(**channels), budget=30)
+    assert (growth.figure, bool(growth.outcome.grows)) == (figure, bool(figure))
+    assert not figure or growth.rate == pytest.approx(growth.outcome.growth_per_step)
+
+
+def test_a_rise_that_may_yet_level_off_is_explained():
+    growth = growth_of(run_of(heap=lambda step: 10**5 * step**0.5), budget=30)
+    assert (growth.outcome.verdict, growth.figure) == ("inconclusive", "memory")
+
+
+def test_the_hosts_memory_is_followed_beside_a_gpus():
+    growth = growth_of(run_of(gpu=lambda step: 10**6 * step, heap=lambda step: 900 * step), 30)
+    assert (growth.rate, growth.others) == (900, {"gpu": 10**6})
+
+
+@pytest.mark.parametrize(
+    ("heap", "start"),
+    [
+        (lambda step: 10**5 * step, 0),
+        (lambda step: 10**5 * step + 10**6 * min(step, 500), 500),  # behind a warm-up
+        (lambda step: 10**5 * max(0, step - 1800), 1800),
+    ],
+)
+def test_a_pass_looks_where_the_growth_has_the_rules_rate(heap, start):
+    growth = growth_of(run_of(heap=heap), budget=30)
+    seen = (heap(growth.last) - heap(growth.first)) / (growth.last - growth.first)
+    assert seen == pytest.approx(growth.rate, rel=0.15)
+    assert start or growth.last <= 400
+
+
+def test_the_childrens_rate_is_shared_out_by_what_each_gained():
+    growth = growth_of(run_of(heap=lambda step: 100 * step, children=lambda step: 900 * step), 30)
+    gains = Counter({(7, "heap"): 2, (8, "mapped"): 1, (9, "heap"): -5, (9, "fds"): 3})
+    wanted = {(0, "heap"): 100, (7, "heap"): 600, (8, "mapped"): 300}
+    assert growth.by_process(gains) == pytest.approx(wanted)
 
 
 def native(function, owner=""):
@@ -92,19 +132,19 @@ FRAMES = [
 
 
 def causes(*stacks):
-    memray = Memray(1000, 2000, {"heap": 48_000}, list(stacks), FRAMES)
+    memray = Memray(1000, 2000, {"heap": 48_000}, NativeStacks(list(stacks), FRAMES))
     return list(stack_causes(memray, {"heap": 16}, 16, True, None))
 
 
 def test_a_buffer_that_doubles_is_found_whoever_fills_it_and_warm_up_drops_out():
     [cause] = causes(
-        Stack(16_000, 0, 1, "MALLOC", [1, 2, 0]),
-        Stack(0, 32_000, 1, "MALLOC", [1, 3, 0]),
-        Stack(900_000, 100, 5000, "MALLOC", [4, 0]),
+        NativeStack(16_000, 0, 1, "MALLOC", [1, 2, 0]),
+        NativeStack(0, 32_000, 1, "MALLOC", [1, 3, 0]),
+        NativeStack(900_000, 100, 5000, "MALLOC", [4, 0]),
     )
-    assert cause.finding.share == pytest.approx(1)
-    assert "allocates in arena_grow" in cause.finding.what
-    assert "w.py:9 in step (`work()`)" in cause.finding.where
+    assert cause.share == pytest.approx(1)
+    assert "allocates in arena_grow" in worded(cause).what
+    assert "w.py:9 in step (`work()`)" in worded(cause).where
 
 
 @pytest.mark.parametrize(
@@ -117,38 +157,39 @@ def test_a_buffer_that_doubles_is_found_whoever_fills_it_and_warm_up_drops_out()
 )
 def test_a_frameworks_allocator_and_glue_are_neither_the_cause_nor_its_signature(functions, named):
     frames = [*map(native, functions.split()), FRAMES[0]]
-    stack = Stack(16_000, 32_000, 1, "MALLOC", list(range(len(frames))))
-    memray = Memray(1000, 2000, {"heap": 48_000}, [stack], frames)
+    stack = NativeStack(16_000, 32_000, 1, "MALLOC", list(range(len(frames))))
+    memray = Memray(1000, 2000, {"heap": 48_000}, NativeStacks([stack], frames))
     [cause] = stack_causes(memray, {"heap": 16}, 16, True, None)
-    assert cause.finding.what.endswith(f"allocates in {named}.")
+    assert worded(cause).what.endswith(f"allocates in {named}.")
     assert cause.signature == [f"native {named}"]
 
 
 def test_one_stack_of_many_is_given_as_an_example():
-    [cause] = causes(*(Stack(5000, 10_000, 1, "MALLOC", [index, 0]) for index in (1, 2, 3)))
-    assert "allocates in many places, such as arena_grow" in cause.finding.what
+    [cause] = causes(*(NativeStack(5000, 10_000, 1, "MALLOC", [index, 0]) for index in (1, 2, 3)))
+    assert "allocates in many places, such as arena_grow" in worded(cause).what
 
 
 def test_native_code_is_not_blamed_for_python_objects():
-    stack = Stack(16_000, 32_000, 3, "PYMALLOC_MALLOC", [6, 5, 0])
+    stack = NativeStack(16_000, 32_000, 3, "PYMALLOC_MALLOC", [6, 5, 0])
     assert causes(stack) == []
-    assert unseen_share(Memray(1000, 2000, {"heap": 48_000}, [stack], FRAMES)) == 0
+    assert unseen_share(Memray(1000, 2000, {"heap": 48_000}, NativeStacks([stack], FRAMES))) == 0
 
 
 def test_a_line_that_allocates_what_another_frees_is_not_the_one():
     gains = {1: 40_000_000, 2: 1100, 3: -40_000_000}
-    sites = [Site(n, Place("w.py", line, "step", USER), None, []) for line, n in gains.items()]
-    assert site_of(Calls(1100, sites)).line.line == 2
+    sites = [CallSite(n, Place("w.py", line, "step", USER), None, []) for line, n in gains.items()]
+    assert site_of(Gains(1100, sites)).line.line == 2
 
 
 def test_a_frame_without_a_line_gives_way_to_the_users_line():
     places = [Place("w.py", 0, "compiled", USER), FRAMES[0]]
-    assert origin(places, "made") == "made at w.py:9 in step (`work()`), down in w.py in compiled"
+    where = worded(TracedLine(share=1, places=places)).where
+    assert where == "It is allocated at w.py:9 in step (`work()`), down in w.py in compiled."
 
 
 def test_two_shortened_chains_keep_the_link_at_which_they_part():
     links = [["state", "[0]", ".vocab", one, "Pool", "dict", "int"] for one in ("Words", "Shapes")]
-    finding = Finding(kind="holder", share=1, what="", holders=["a", "b"])
+    finding = WordedCause(kind="holder", share=1, what="", holders=["a", "b"])
     chains = [Chain("int", one, 5) for one in links]
     blocks = evidence(Explanation(date=DATE, steps=9, findings=[finding], chains=chains))
     assert [block.lines for block in blocks] == [
@@ -159,26 +200,20 @@ def test_two_shortened_chains_keep_the_link_at_which_they_part():
 
 @pytest.mark.parametrize(("function", "share"), [("mem.Pool.alloc", 0.9), ("mem.Table.add", 0.4)])
 def test_a_class_that_has_the_growing_container_is_credited_with_its_own_blocks(function, share):
-    held = Cause(Finding(kind="holder", share=0.4, what="."), places=FRAMES, inside="Pool")
-    blocks = Finding(kind="native", share=0.5, what=".", frames=[f"{function} (mem.cpp:1)"])
-    [cause], left = with_owned([held], [Cause(blocks, places=FRAMES)])
-    assert (cause.finding.share, cause.finding.inferred) == (share, not left)
-
-
-@pytest.mark.parametrize(("late", "jump"), [(4000, True), (4 * 10**8, False)])
-def test_one_large_jump_is_not_a_rate(late, jump):
-    taken = {"heap": 10**9, "written": 10**9, "mapped": 0}
-    rises = [Rise(0, "heap", 2 * 10**8, late, steady=False)]
-    facts = ObjectFacts(20, 40, 60, 1, rises, [], ({}, {}), {}, {}, taken, {})
-    assert ("100 B a step for 40 steps" in after_a_jump(facts)) is jump
+    holder = Holder("state", "state<Pool><dict>", "dict", [], owner="mem", within="Pool")
+    held = Held(share=0.4, places=FRAMES, holders=[holder], freed_alone=[0.4], freed=0.4)
+    frames = [native(function)]
+    blocks = NativeBlocks(share=0.5, places=FRAMES, frames=frames, functions=[], scattered=False)
+    cause, *left = with_native([held], [blocks])
+    assert (cause.share, cause.inferred) == (share, not left)
+    assert ("the native blocks that Pool allocates" in worded(cause).what) is not bool(left)
 
 
 def test_a_class_that_is_lost_through_its_method_is_known_as_the_class():
     kept = Kept("lib.Meta", "class Model", [], ["method", ".__self__: class Model"])
     lost = Lost("method", 60, 6000, [Place("lib/a.py", 3, "Meta.__new__", "lib"), FRAMES[0]], kept)
-    facts = ObjectFacts(20, 40, 60, 1, [], [], ({}, {}), {}, {}, {}, {})
-    [cause] = reference_causes(Process([], [], [], None, 0, [lost], 0, None), facts, 100)
-    assert cause.finding.what.startswith("Copies of the class Model pile up")
+    [cause] = lost_causes(Process(Retained(lost=[lost]), 100, 60), in_bytes=True)
+    assert worded(cause).what.startswith("Copies of the class Model pile up")
     assert set(cause.signature) == {"reference lib.Meta lib Meta.__new__"}
 
 

@@ -55,6 +55,7 @@ def command(
     from leakbench.environments.interpreter import Interpreter
     from leakbench.errors import EXIT_NO_ANSWER
     from leakbench.measuring.validation import workload_of
+    from leakbench.reporters.diagnosis import explanation_of
     from leakbench.reporters.markdown.explain import explanation_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
@@ -72,10 +73,12 @@ def command(
                 Path(target), line, arguments, same_python=python is None, in_place=in_place
             )
             interpreter = Interpreter(python, requirements, as_of)
-            found = explain_file(workload, interpreter, budget, max_memory, progress, store)
+            found = explain_file(
+                workload, interpreter, budget, max_memory, progress, explanation_of, store
+            )
         else:
             pin = Catalog().pin(target)
-            found = explain_pin(pin, store, machine, budget, max_memory, progress)
+            found = explain_pin(pin, store, machine, budget, max_memory, progress, explanation_of)
     if as_json:
         console.print_json(found)
     elif markdown:

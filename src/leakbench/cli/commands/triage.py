@@ -67,6 +67,7 @@ def command(
 
     from leakbench.measuring.validation import workload_of
     from leakbench.reporters import case_files, json_output
+    from leakbench.reporters.diagnosis import explanation_of
     from leakbench.reporters.markdown.triage import not_established, triage_comment
     from leakbench.reporters.terminal import console
     from leakbench.tasks.triage.request import Request
@@ -93,7 +94,7 @@ def command(
         max_memory=max_memory,
     )
     with console.Activity().shown() as progress:
-        found = triage(request, progress)
+        found = triage(request, progress, explanation_of)
     comment = triage_comment(found, options.command_line())
     if as_json:
         console.print_json(json_output.triage(found, comment, not_established(found)))

@@ -1,4 +1,4 @@
-"""Gives each Python child a thread that reports on it when the harness signals.
+"""Gives each Python child a thread that reports on it, or inspects it, when the harness signals.
 
 Every child imports this, so it imports little. It holds no descriptor, which a child might close.
 """
@@ -11,9 +11,13 @@ import gc
 import os
 import signal
 import time
+from typing import TYPE_CHECKING
 
 from .doubts import failures, notes
 from .doubts.sleep import Sleep
+
+if TYPE_CHECKING:
+    from .inspection.inspector import Inspector
 
 ASK = 63  # SIGRTMAX - 1, sent to that thread alone
 THREAD = "leakbench"  # its name in /proc
@@ -23,8 +27,9 @@ _importing = _thread.allocate_lock()
 
 def watch(child: bool) -> None:
     """A fork gets its thread from a hook, and a new interpreter from startup/sitecustomize.py."""
-    failures.watch(child)
-    time.sleep = Sleep()  # type: ignore[assignment]
+    if not notes.INSPECTED:
+        failures.watch(child)
+        time.sleep = Sleep()  # type: ignore[assignment]
     folders = os.environ.get("PYTHONPATH", "").split(":")
     os.environ["PYTHONPATH"] = ":".join(dict.fromkeys(filter(None, [_STARTUP, *folders])))
     os.register_at_fork(before=_await_imports, after_in_child=lambda: _start(forked=True))
@@ -43,14 +48,16 @@ def join() -> None:
 
 
 def _start(forked: bool) -> None:
-    failures.adopt()
-    if os.environ.get("MALLOC_MMAP_MAX_") != "0":  # the default allocator's pages are the point
-        return
+    if not notes.INSPECTED:
+        failures.adopt()
+        if os.environ.get("MALLOC_MMAP_MAX_") != "0":  # the default allocator's pages are the point
+            return
     inherited = None
     if forked:
         from .gauge import malloc
 
-        gc.freeze()  # a collection would copy every page of its parent's objects
+        if not notes.INSPECTED:  # a test in a fork must be able to free any of them
+            gc.freeze()  # a collection would copy every page of its parent's objects
         inherited = malloc.sizes()[0]
     # The new thread inherits the mask, and so takes none of the program's signals.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, range(1, 32))
@@ -73,12 +80,34 @@ def _serve(inherited: int | None) -> None:
     with _importing:
         from .gauge.process import Gauge
 
-    gauge, frozen = Gauge(inherited), inherited is not None
+    gauge, frozen = Gauge(inherited), inherited is not None or bool(notes.INSPECTED)
+    order, inspector = f"{notes.FOLDER}/{os.getpid()}.order", None
     while True:
-        reading = gauge.read()
-        if not frozen:
-            gc.freeze()
-            frozen = True
-        notes.write(f"{os.getpid()}.answer", reading)
-        del reading
+        if notes.INSPECTED and os.access(order, os.F_OK):
+            inspector = _inspect(order, inspector)
+        else:
+            reading = gauge.read()
+            if not frozen:
+                gc.freeze()
+                frozen = True
+            notes.write(f"{os.getpid()}.answer", reading)
+            del reading
         signal.sigwait([ASK])
+
+
+def _inspect(path: str, inspector: Inspector | None) -> Inspector | None:
+    from .messages import Answer
+
+    try:
+        with _importing:
+            from .inspection import orders
+            from .inspection.inspector import Inspector
+        with open(path, "rb") as file:
+            os.unlink(path)
+            order = orders.decode(file.read())
+        inspector = inspector or Inspector()
+        answer = Answer(order.carry_out(inspector))
+    except Exception as error:
+        answer = Answer(error=f"{type(error).__name__}: {error}")
+    notes.write(f"{os.getpid()}.inspected", answer)
+    return inspector

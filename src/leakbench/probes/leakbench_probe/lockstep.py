@@ -14,6 +14,7 @@ import traceback
 import weakref
 from contextlib import suppress
 from time import sleep
+from typing import Callable
 
 from . import children, messages, places, procfs
 from .doubts import failures
@@ -22,7 +23,7 @@ from .gauge import malloc
 from .gauge.caches import Caches
 from .gauge.inputs import Inputs
 from .gauge.process import Gauge
-from .messages import END, SAMPLE_NOW, Command, Failure, Order, Ready, Report
+from .messages import END, SAMPLE_NOW, Answer, Command, Failure, Order, Ready, Report
 from .steps.held import lend_main_thread
 from .steps.source import Steps
 from .steps.workload import WorkloadSteps, perf_counter
@@ -38,14 +39,16 @@ class Channel:
         self._samples = int(os.environ.pop(messages.SAMPLES_FD))
         os.set_inheritable(self._commands, False)
         os.set_inheritable(self._samples, False)
-        self.pid = os.getpid()
+        self.pid, self.pipes = os.getpid(), (self._commands, self._samples)
         self._inbox = select.poll()
         self._inbox.register(self._commands, select.POLLIN)
 
-    def send(self, message: Ready | Report | Failure) -> None:
+    def send(self, message: Ready | Report | Answer | Failure) -> None:
         if os.getpid() != self.pid:  # a fork of the workload came back from its step
             os._exit(0)
-        os.write(self._samples, messages.encode(message) + b"\n")
+        line = messages.encode(message) + b"\n"
+        while line:  # a signal can cut a long write short
+            line = line[os.write(self._samples, line) :]
 
     def fail(self, error: BaseException, step: int) -> None:
         if os.getpid() != self.pid:
@@ -57,7 +60,7 @@ class Channel:
         """Empty once the harness has gone."""
         line = SAMPLE_NOW
         while line and not line.strip(SAMPLE_NOW):
-            line = os.read(self._commands, 256)
+            line = os.read(self._commands, select.PIPE_BUF)
         return line.strip(SAMPLE_NOW)
 
     def interrupted(self) -> bool:
@@ -70,6 +73,16 @@ class Driver:
         self.steps, self.listener, self.channel, self.threads = steps, listener, channel, threads
         self.gauge, self.caches, self.inputs = Gauge(), Caches(), Inputs()
         self.seconds = 0.0
+        self.inspect: Callable[[bytes], object] | None = None
+
+    def take_inspections(self, of_lines: bool) -> None:
+        from .inspection import orders
+        from .inspection.inspector import Inspector
+
+        inspector = Inspector(self.steps, self.inputs, self.channel.pipes)
+        self.inspect = lambda line: orders.decode(line).carry_out(inspector)
+        if of_lines:
+            inspector.calls.wait_in_new_threads()
 
     def serve_and_exit(self) -> None:
         code = 0
@@ -101,8 +114,15 @@ class Driver:
                 steps.wind_down()
             if line in (b"", END):
                 return
+            if self.inspect and line.startswith(b"["):
+                self.channel.send(Answer(self.inspect(line)))
+                continue
             command = Command.of(line)
             self.advance(command)
+            if command.request == "unsampled":
+                self.caches.trim(_weigh)
+                self.channel.send(Report(step=steps.done, seconds=self.seconds))
+                continue
             trim, collect = command.request == "trim", command.request == "collect"
             del line, command  # their size varies
             self.channel.send(self.report(trim, collect))
@@ -117,7 +137,9 @@ class Driver:
         self.seconds += spent
         # A pool's threads may still be freeing what the last step used.
         deadline = perf_counter() + min(_LONGEST_SETTLING, spent / 10)
-        while perf_counter() < deadline - 0.001 and _others_run():
+        while perf_counter() < deadline - 0.001 and procfs.others_run(
+            procfs.threads([os.getpid()])
+        ):
             sleep(0.001)
 
     def report(self, trim: bool, collect: bool) -> Report:
@@ -177,22 +199,12 @@ def _steps_of(order: Order, path: str, listener: Listener) -> Steps:
         steps = BenchmarkSteps([path, *order.args], listener)
     else:
         steps = WorkloadSteps(path, listener)
-    if order.inspection:
-        from .inspection.entry import Inspected
-
-        return Inspected(steps, order.inspection)
     return steps
 
 
 def _weigh() -> tuple[int, int]:
     """By malloc's count, and by resident pages, which shows a library's own allocator."""
     return malloc.weigh(), procfs.resident(os.getpid())
-
-
-def _others_run() -> bool:
-    pid = os.getpid()
-    me = str(getattr(_thread, "get_native_id", os.getpid)())
-    return any(procfs.is_busy(*one) for one in procfs.threads([pid]) if one[1] != me)
 
 
 def _describe(error: BaseException) -> str:
@@ -210,16 +222,19 @@ def main(path: str) -> None:
     listener = Listener(active=order.judged)
     if order.judged:
         __import__("concurrent.futures")  # now, as it can be listened to only once it is there
+    if order.judged or order.inspection:
         children.watch(child=False)
     try:
         steps = _steps_of(order, path, listener)
     except BaseException as error:
         channel.fail(error, 0)
         os._exit(1)
-    if order.source == "workload":
-        Driver(steps, listener, channel, threads=1).serve_and_exit()
     # Any other program keeps the main thread, as it would by itself.
-    driver = Driver(steps, listener, channel, threads=2)
+    driver = Driver(steps, listener, channel, threads=1 if order.source == "workload" else 2)
+    if order.inspection:
+        driver.take_inspections(of_lines=order.inspection == "lines")
+    if order.source == "workload":
+        driver.serve_and_exit()
     # This one is hidden from it, as it may join all that it sees.
     _thread.stack_size(2**24)
     _thread.start_new_thread(driver.serve_and_exit, ())

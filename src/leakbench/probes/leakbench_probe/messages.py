@@ -1,7 +1,8 @@
 """All that the harness and a probe say to each other. Both sides import these definitions.
 
 An `Order` comes in a variable, and each `Command` as a line on one pipe. The probe answers on
-another, with a line of JSON for each `Ready`, `Report` or `Failure`.
+another, with a line of JSON for each `Ready`, `Report` or `Failure`. In place of a command there
+may be one of inspection/orders.py, which gets an `Answer`.
 """
 
 from __future__ import annotations
@@ -16,8 +17,11 @@ if sys.version_info >= (3, 8):  # noqa: UP036 - only the harness evaluates these
 
     Source = Literal["workload", "script", "trial", "test", "benchmark"]
     # "clock": note whether these steps read the clock. "trim": start to keep bounded containers
-    # from filling. "collect": collect, though the workload has turned that off.
-    Request = Literal["", "clock", "trim", "collect"]
+    # from filling. "collect": collect, though the workload has turned that off. "unsampled":
+    # report only the steps and their seconds.
+    Request = Literal["", "clock", "trim", "collect", "unsampled"]
+    # "lines": new threads wait for a line tracer, which slows them.
+    Inspecting = Literal["objects", "lines"]
 
 ORDER, COMMANDS_FD, SAMPLES_FD = "LEAKBENCH_ORDER", "LEAKBENCH_COMMANDS_FD", "LEAKBENCH_SAMPLES_FD"
 # The probes of other languages know none of these, and no `Request`.
@@ -37,7 +41,7 @@ class Order:
     as_written: bool = False
     judged: bool = True  # or else no doubt concerns it, and nothing listens for one
     answer: str = ""  # the file for a trial's choice
-    inspection: dict[str, Any] | None = None
+    inspection: Inspecting | None = None
 
 
 class Command(NamedTuple):
@@ -147,6 +151,15 @@ class Ready:
     """The set-up is done."""
 
     event: str = "ready"
+
+
+@dataclass
+class Answer:
+    """To an inspection. Only a child goes on after an `error`."""
+
+    found: Any = None
+    error: str = ""
+    event: str = "answer"
 
 
 @dataclass

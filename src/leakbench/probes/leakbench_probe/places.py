@@ -1,30 +1,56 @@
-"""Tells the user's own code from Python's, from an installed library's and from leakbench's."""
+"""Whose code a file holds: the user's, Python's, an installed package's or leakbench's."""
 
 from __future__ import annotations
 
 import os
+import sys
 from types import CodeType
 
-_PYTHON = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+STANDARD = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 PROBES = os.path.dirname(os.path.dirname(os.path.realpath(__file__))) + os.sep
+# NO_FILE is code that was compiled from a string, by the user or by a library.
+USER, PYTHON, PROBE, NO_FILE = "<user>", "<python>", "<leakbench>", "<no file>"
+# Code that a library writes to a temporary folder.
+_GENERATED = {"/__autograph_generated_": "tensorflow", "/torchinductor_": "torch"}
+
+
+def owner(file: str) -> str:
+    """A package's import name, or one of the four above."""
+    path = os.path.realpath(file) if os.path.isabs(file) else file
+    if path.startswith(PROBES):
+        return PROBE
+    _, installed, inside = file.rpartition("-packages/")
+    if installed:
+        return inside.split("/")[0].split(".")[0]
+    for mark, package in _GENERATED.items():
+        if mark in file:
+            return package
+    if path.startswith((STANDARD, "<frozen ")):
+        return PYTHON
+    if file.endswith((".pyx", ".pxi", ".pxd", ".c", ".cpp")) and not os.path.exists(file):
+        folders = [folder for folder in file.split("/")[:-1] if folder in sys.modules]
+        return folders[0] if folders else PYTHON
+    return NO_FILE if path.startswith("<") else USER
+
+
+def is_package(whose: str) -> bool:
+    return bool(whose) and not whose.startswith("<")
 
 
 def ours(file: str) -> bool:
-    return os.path.realpath(file).startswith(PROBES)
+    return owner(file) == PROBE
 
 
 def is_installed(code: CodeType) -> bool:
-    return "-packages/" in code.co_filename
+    return is_package(owner(code.co_filename))
 
 
 def is_pythons(code: CodeType) -> bool:
-    name = code.co_filename
-    inside = os.path.realpath(name).startswith(_PYTHON) and not is_installed(code)
-    return inside or name.startswith("<frozen ")
+    return owner(code.co_filename) == PYTHON
 
 
 def is_own(code: CodeType) -> bool:
-    return not (is_installed(code) or is_pythons(code) or ours(code.co_filename))
+    return owner(code.co_filename) in (USER, NO_FILE)
 
 
 def place(code: CodeType, line: int | None) -> str:

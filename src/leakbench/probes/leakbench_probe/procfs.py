@@ -6,10 +6,12 @@ comes from another file, or is None: never zero.
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import mmap
 import os
 import re
+from collections import Counter
 from typing import Iterable, NamedTuple
 
 PAGE = mmap.PAGESIZE
@@ -121,6 +123,27 @@ def inherited(pid: int) -> int:
     return 0 if private is None else max(0, (anonymous(pid) or 0) - private)
 
 
+def anonymous_pages(pids: Iterable[int]) -> tuple[int, int]:
+    """Their bytes, with a page that several share counted once; and counted for each."""
+    text = b"".join(read(pid, "smaps_rollup") for pid in pids)
+    return _total(text, b"Pss_Anon") or 0, _total(text, b"Anonymous") or 0
+
+
+def page_faults(pid: int) -> int:
+    fields = read(pid, "stat").rpartition(b") ")[2].split()
+    return int(fields[7]) if fields else 0
+
+
+def file_pages(pid: int) -> Counter[str]:
+    """The resident bytes of each mapped file that is not code, by its name without the folder."""
+    found: Counter[str] = Counter()
+    for entry in smaps_entries(pid).values():
+        path = os.fsdecode(entry.partition(b"\n")[0]).partition(" /")[2]
+        if path and not re.search(r"^(dev/|memfd:|SYSV)|\.so(\.|$)", path):
+            found[os.path.basename(path)] += _total(entry, b"Rss") or 0
+    return found
+
+
 def maps(pid: int) -> bytes:
     return b"\n" + read(pid, "maps")
 
@@ -177,6 +200,12 @@ def is_busy(pid: int, thread: str) -> bool:
     return read(pid, f"task/{thread}/stat").rpartition(b") ")[2][:1] in (b"R", b"D")
 
 
+def others_run(among: Iterable[tuple[int, str]]) -> bool:
+    """Whether any of these threads is at work, apart from the one that asks."""
+    me = str(getattr(_thread, "get_native_id", os.getpid)())
+    return any(is_busy(pid, thread) for pid, thread in among if thread != me)
+
+
 def name(pid: int) -> str:
     return read(pid, "comm").decode(errors="replace").strip()
 
@@ -208,6 +237,25 @@ def descriptors(pids: Iterable[int]) -> Descriptors:
                     status = os.stat(path)
                     files[file_key(name, status.st_ino)] = status
     return Descriptors(count, files, has_gpu)
+
+
+def descriptor_kinds(pid: int) -> Counter[str]:
+    """How many are open on sockets, pipes and so on. A file's name may be private."""
+    found: Counter[str] = Counter()
+    for number in listed(pid, "fd"):
+        with contextlib.suppress(OSError):
+            name = os.readlink(f"/proc/{pid}/fd/{number}")
+            is_file = name.startswith("/") and name != os.devnull
+            found["file" if is_file else name.partition(":[")[0]] += 1
+    return found
+
+
+def folder_use(path: bytes) -> int | None:
+    """The bytes in use on its file system."""
+    with contextlib.suppress(OSError):
+        folder = os.statvfs(path)
+        return (folder.f_blocks - folder.f_bfree) * folder.f_frsize
+    return None
 
 
 def file_key(name: bytes, inode: int) -> bytes:

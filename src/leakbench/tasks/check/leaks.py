@@ -72,6 +72,17 @@ def check_run(
     """`budget` and `setup` are in seconds."""
     limits = _limits(budget, max_memory, setup)
     schedule = AdaptiveSchedule(budget, Headroom(machine_limits(max_memory)))
+    return scheduled_run(environment, workload, schedule, limits, cache, progress)
+
+
+def scheduled_run(
+    environment: Environment,
+    workload: Workload,
+    schedule: AdaptiveSchedule,
+    limits: Limits,
+    cache: Cache,
+    progress: Progress,
+) -> Run:
     run = measure(environment, workload, schedule, limits, cache, progress).run
     if steps := passes_there_are(run):  # it ended between two samples that were far apart
         evenly = FixedSchedule(steps, open_ended=True)

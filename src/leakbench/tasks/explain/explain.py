@@ -1,291 +1,197 @@
-"""Finds the causes of a workload's growth: in Python's objects first, then in native code."""
+"""Finds the causes of what the rule says grows: in Python's objects first, then in native code."""
 
-import dataclasses
-import datetime
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from msgspec.structs import replace
-
-from leakbench import wording
-from leakbench.environments.cache import Cache
 from leakbench.errors import NoAnswer
-from leakbench.progress import Progress
-from leakbench.results.explanations import Allocation, Explanation, GrowingType
-from leakbench.tasks.explain import summary
-from leakbench.tasks.explain.arenas import kept_by_malloc
+from leakbench.measuring.inspecting import MAIN
+from leakbench.measuring.schedules import BriefSchedule
+from leakbench.probes.leakbench_probe.inspection.answers import Figure, Place
+from leakbench.tasks.check.leaks import scheduled_run
+from leakbench.tasks.explain import level, shares
 from leakbench.tasks.explain.calls import call_cause, site_of
-from leakbench.tasks.explain.facts import MAIN, MEMORY, ObjectFacts, Process
+from leakbench.tasks.explain.causes import Cause, Held, LostObjects, TracedLine
+from leakbench.tasks.explain.growth import Growth, growth_of
 from leakbench.tasks.explain.holders import holder_causes, thread_causes
-from leakbench.tasks.explain.keepers import LEAST_TO_CUT, with_keeper
-from leakbench.tasks.explain.lines import line_causes
-from leakbench.tasks.explain.once import Once, after_a_jump, taken_once
-from leakbench.tasks.explain.owners import with_owned
-from leakbench.tasks.explain.passes import Subject, native_pass, run_pass, with_settled_loop
-from leakbench.tasks.explain.phrases import Cause, frame, in_a_worker, users_line
-from leakbench.tasks.explain.references import reference_causes
-from leakbench.tasks.explain.resident import resident_cause
-from leakbench.tasks.explain.shared_files import files_cause
-from leakbench.tasks.explain.stacks import stack_causes, unseen_share, with_makers
-from leakbench.text import sentence
+from leakbench.tasks.explain.lost import lost_causes
+from leakbench.tasks.explain.passes import (
+    NativeFacts,
+    ObjectFacts,
+    Process,
+    Subject,
+    follow_native,
+    follow_objects,
+    memray_folder,
+)
+from leakbench.tasks.explain.places import users_line
+from leakbench.tasks.explain.shares import LEAST, NEGLIGIBLE, covered
+from leakbench.tasks.explain.stacks import stack_causes, unseen_share, with_later_call, with_makers
 from leakbench.trace import Run
 
-NEGLIGIBLE = 0.05  # of the growth
 _ENOUGH = 0.7  # with this much explained, native code is not looked into
-_LEAST = 0.2  # with less, nothing is
-_TYPES_SHOWN = 12
-_OF_THE_CODE = ("origin", "unread")  # the doubts that concern an explanation too
+_LEAST_TO_CUT = 4096  # bytes a step; the probe's own would blur less
 
 
-class Explained(NamedTuple):
-    explanation: Explanation
-    packages: dict[str, list[str]]  # the import names in use, by the folder they are installed in
-    python: str = ""  # its version
-    files: Sequence[str] = ()  # that it ran and imported
+@dataclass
+class Diagnosis:
+    """All that `explain` found. reporters/diagnosis.py puts it into words."""
+
+    growth: Growth
+    causes: list[Cause] = field(default_factory=list)  # largest first
+    processes: Sequence[Process] = ()
+    closed: tuple[str, str] | None = None  # a child that grows, and why it cannot be looked into
+    failures: dict[Literal["memray", "native", "pages"], str] = field(default_factory=dict)
+    bounded: "Diagnosis | None" = None  # of a cache that was kept from filling
+    # Where nothing keeps growing:
+    taken: level.Taken | None = None
+    file_pages: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def is_of_a_bounded_cache(self) -> bool:
+        first = self.causes[0] if self.causes else None
+        return isinstance(first, Held) and all(one.bound is not None for one in first.holders)
 
 
-def explain(subject: Subject, cache: Cache, progress: Progress) -> Explained:
-    """Raises NoAnswer when the workload does not get through the first pass."""
-    subject = with_settled_loop(subject, cache, progress)
-    progress.say("following Python objects")
-    found, bounded = _explain(subject, {}, cache, progress)
-    if bounded:  # as `check` does: a cache that is filling may hide a leak beside it
-        progress.say("keeping bounded caches from filling")
-        beside, still_bounded = _explain(subject, {"trim": True}, cache, progress)
-        if beside.explanation.findings and not still_bounded:
-            notes = [*beside.explanation.notes, summary.left_out(found.explanation)]
-            return beside._replace(explanation=replace(beside.explanation, notes=notes))
+def explain(subject: Subject, run: Run | None = None) -> Diagnosis:
+    """`run` is one of this workload under the counting allocator, if there is one already.
+
+    Raises NoAnswer when the workload does not get far enough.
+    """
+    growth = growth_of(run, subject.limits.budget) if run else _measure(subject, trim=False)
+    subject.workload = subject.workload.stepped_as(growth.run)
+    if not growth.figure:
+        return _without_growth(subject, growth)
+    found = _attribute(subject, growth)
+    # As `check` does: a cache that is filling may hide a leak beside it.
+    if found.is_of_a_bounded_cache and (rest := _measure(subject, trim=True)).figure:
+        beside = _attribute(subject, rest)
+        if beside.causes and not beside.is_of_a_bounded_cache:
+            return replace(beside, bounded=found)
     return found
 
 
-def _explain(
-    subject: Subject, order: dict[str, Any], cache: Cache, progress: Progress
-) -> tuple[Explained, bool]:
-    """And whether its main cause is a container that declares a bound."""
-    facts, run = run_pass(subject, order, ObjectFacts, cache, progress)
-    notes = [wording.would_change(run.would_change)] if run.would_change else []
-    notes += [f"{sentence(doubt.text)}." for doubt in run.doubts if doubt.kind in _OF_THE_CODE]
-    channels, causes = _in_objects(facts)
-    if channels == MEMORY and _covered(causes) < _LEAST and (left := after_a_jump(facts)):
-        notes.append(left)
-        facts, causes = replace(facts, rises=[]), []
-    rate = facts.rate(*channels)
-    files = facts.shared.per_step if facts.shared and channels == MEMORY else 0
-    in_files = files / (files + rate) if files else 0
-    failure = remark = ""
-    if rate and in_files + (1 - in_files) * _covered(causes) < _ENOUGH:
-        try:
-            causes = _with_native(subject, order, facts, channels, causes, notes, cache, progress)
-        except NoAnswer as error:
-            failure = "The run that follows native code failed"
-            notes.append(f"{failure}: {error}")
-        if channels == MEMORY and (failure or _covered(causes) < _LEAST):
-            causes = _within(causes, _merged(line_causes(facts, causes)))
-    elif lost := next((cause.finding for cause in causes if _needs_a_maker(cause)), None):
-        asked = order | {"channel": "heap", "in_workers": lost.in_worker, "cut": False}
-        try:
-            if memray := native_pass(subject, asked, facts, notes, cache, progress).memray:
-                causes = with_makers(causes, memray, rate)
-        except NoAnswer as error:
-            notes.append(f"The run that follows native code failed: {error}")
-    if facts.shared and files:
-        causes = [_times(cause, 1 - in_files) for cause in causes]
-        causes.append(files_cause(facts.shared, in_files))
-    causes = _worth_telling(causes)
-    measured, facts = facts, facts.as_reported(files)
-    rate = facts.rate(*channels)
-    if not rate and not order:
-        other, remark = _without_growth(subject, facts, run, notes, cache, progress)
-        causes = [other] if other else []
-    findings = [cause.finding for cause in causes]
-    explanation = Explanation(
-        summary=summary.summary(findings, facts, channels, run, failure, remark),
-        kind=findings[0].kind if findings else "unknown",
-        accounted=round(_covered(causes), 3),
-        resource=summary.resource(channels) if rate else None,
-        growth_per_step=rate,
-        findings=findings,
-        signature=sorted(set(causes[0].signature)) if causes else [],
-        date=datetime.datetime.now(datetime.UTC).replace(microsecond=0),
-        steps=facts.steps,
-        types=_types(facts, causes),
-        chains=[chain for cause in causes for chain in cause.chains],
-        lines=_lines(facts),
-        native=[stack for cause in causes for stack in cause.native],
-        notes=summary.notes(measured, channels, run, bool(files)) + notes,
-    )
-    ran = [str(subject.workload.file), *run.files]
-    found = Explained(explanation, facts.packages, facts.python, ran)
-    return found, bool(causes and causes[0].bounded)
+def _measure(subject: Subject, trim: bool) -> Growth:
+    subject.progress.say("keeping bounded caches from filling" if trim else "measuring")
+    # Objects are found and weighed under the counting allocator, whatever a case runs under.
+    workload, limits = replace(subject.workload, default_allocator=False), subject.limits
+    schedule = BriefSchedule(limits.budget, limits.max_memory, trim)
+    run = scheduled_run(subject.python, workload, schedule, limits, subject.cache, subject.progress)
+    return growth_of(run, limits.budget)
 
 
-def _needs_a_maker(cause: Cause) -> bool:
-    return cause.anonymous and cause.finding.share >= _LEAST
-
-
-def _without_growth(
-    subject: Subject,
-    facts: ObjectFacts,
-    run: Run,
-    notes: list[str],
-    cache: Cache,
-    progress: Progress,
-) -> Once:
-    """Why memory fills though nothing keeps growing."""
-    if kept := kept_by_malloc(subject, run, cache, progress):
-        return Once(Cause(kept))
-    once = taken_once(subject, facts, cache, progress)
-    if once.cause:
-        return once
+def _without_growth(subject: Subject, growth: Growth) -> Diagnosis:
+    run, found = growth.run, Diagnosis(growth)
+    if growth.outcome.grows:  # on a GPU
+        return found
+    if run.status != "ok":
+        raise NoAnswer(f"{run.status}: {run.reason}")
+    if not (cause := level.cured_by_setting(subject, run)):
+        found.taken = level.taken_once(subject, run)
     try:
-        return once._replace(cause=resident_cause(subject, facts.taken["steps"], cache, progress))
+        if not (cause := cause or level.arena(found.taken)):
+            cause, found.file_pages = level.in_pages(subject, run)
     except NoAnswer as error:
-        notes.append(f"The run that looks for copied and freed pages failed: {error}")
-        return once
+        found.failures["pages"] = str(error)
+    return replace(found, causes=[cause] if cause else [])
 
 
-def _in_objects(facts: ObjectFacts) -> tuple[tuple[str, ...], list[Cause]]:
-    """The channels whose growth is to be explained, and its causes among Python's objects."""
-    processes, rate = facts.processes.items(), facts.rate(*MEMORY)
-    if facts.rate("threads"):
-        return ("threads",), _merged(
-            (p, c) for p, one in processes for c in thread_causes(one, facts)
-        )
-    causes = _merged(
-        (pid, _times(cause, facts.weight(pid)))
-        for pid, one in processes
-        if (own := facts.own_rate(pid))
-        for cause in _in_process(one, facts, own)
-    )
-    held = [cause for cause in causes if cause.finding.kind == "holder"]
-    for channel in ("processes", "fds", "references"):
-        if facts.rate(channel) and _covered(held if channel == "references" else causes) < _LEAST:
-            return (channel,), []
-    if not rate and facts.rate("addresses"):
-        return ("addresses",), []
-    return MEMORY, causes
+def _attribute(subject: Subject, growth: Growth) -> Diagnosis:
+    if growth.figure in ("references", "shm"):  # no Python object shows these
+        facts = ObjectFacts(growth.by_process(Counter()))
+    else:
+        facts = follow_objects(subject, growth)
+    found = Diagnosis(growth, processes=list(facts.processes.values()))
+    closed = {part: rate for part, rate in facts.rates.items() if part[0] in facts.closed}
+    if sum(closed.values()) > LEAST * growth.rate:
+        found.closed = facts.closed[max(closed, key=closed.__getitem__)[0]]
+    causes = shares.merged(_in_objects(facts, growth))
+    nameless = (one for one in causes if isinstance(one, LostObjects) and one.anonymous)
+    try:
+        if covered(causes) < _ENOUGH:
+            causes = _with_native(subject, found, facts, causes)
+        elif lost := next((one for one in nameless if one.share >= LEAST), None):
+            memray = _native_pass(subject, found, "heap", lost.in_worker, cut=False).memray
+            causes = with_makers(causes, memray, growth.rate) if memray else causes
+    except NoAnswer as error:
+        found.failures["native"] = str(error)
+    enough = _ENOUGH if "native" in found.failures else LEAST
+    if growth.figure == "memory" and covered(causes) < enough:
+        causes = shares.within(causes, shares.merged(_traced_lines(facts, growth, causes)))
+    return replace(found, causes=shares.worth_telling(causes))
 
 
-def _in_process(process: Process, facts: ObjectFacts, rate: float) -> list[Cause]:
-    # What a holder frees includes the objects that only its native parts refer to.
-    held = list(holder_causes(process, facts, rate))
-    return _within(held, list(reference_causes(process, facts, rate)))
-
-
-def _merged(found: Iterable[tuple[int, Cause]]) -> list[Cause]:
-    """The same cause in several workers is one."""
-    merged: dict[object, Cause] = {}
-    for pid, cause in found:
-        finding = cause.finding
-        if pid != MAIN:
-            finding = replace(finding, in_worker=True, what=in_a_worker(finding.what))
-        words = finding.holders or [finding.what]
-        key: tuple[object, ...] = (finding.kind, finding.in_worker, *words)
-        if finding.inferred or finding.kind == "native":  # the words can be the same for any line
-            key += (users_line(cause.places),)
-        if same := merged.get(key):
-            share = same.finding.share + finding.share
-            cause, finding = same, replace(same.finding, share=share)
-        merged[key] = dataclasses.replace(cause, finding=finding)
-    return list(merged.values())
+def _in_objects(facts: ObjectFacts, growth: Growth) -> Iterator[Cause]:
+    in_bytes = growth.figure == "memory"
+    for pid, process in facts.processes.items():
+        if growth.figure == "threads":
+            causes = list(thread_causes(process))
+        else:  # what a holder frees includes the objects that only its native parts refer to
+            held, lost = holder_causes(process, in_bytes), lost_causes(process, in_bytes)
+            causes = shares.within(list(held), list(lost))
+        weight = facts.weight(pid) / growth.rate
+        yield from (replace(c, share=c.share * weight, in_worker=pid != MAIN) for c in causes)
 
 
 def _with_native(
-    subject: Subject,
-    order: dict[str, Any],
-    facts: ObjectFacts,
-    channels: tuple[str, ...],
-    causes: list[Cause],
-    notes: list[str],
-    cache: Cache,
-    progress: Progress,
+    subject: Subject, found: Diagnosis, facts: ObjectFacts, causes: list[Cause]
 ) -> list[Cause]:
-    rate, covered = facts.rate(*channels), _covered(causes)
-    reachable = [rise for rise in facts.rises if rise.process not in facts.closed]
-    facts = replace(facts, rises=reachable)
-    main = facts.rate(*channels, main=True) >= facts.rate(*channels, main=False)
-    rates = {name: facts.rate(name, main=main) for name in (*MEMORY, "addresses", *channels)}
-    rates["heap"] = max(0, rates["heap"] - covered * rate)
-    channel = max(channels, key=rates.__getitem__)
-    if rates[channel] < NEGLIGIBLE * rate:
+    """In the workload's process or in its workers, and in the figure that has the most left."""
+    growth, rate, known = found.growth, found.growth.rate, covered(causes)
+    own, workers = defaultdict[Figure, float](float), defaultdict[Figure, float](float)
+    for (pid, name), part in facts.rates.items():
+        (own if pid == MAIN else workers)[name] += part * (pid not in facts.closed)
+    in_worker = sum(workers.values()) > sum(own.values())
+    rates = dict(workers if in_worker else own)
+    rates["heap"] = max(0, rates.get("heap", 0) - known * rate)
+    figure = max(rates, key=rates.__getitem__)
+    if (left := rates[figure] / rate) < NEGLIGIBLE:
         return causes
-    cut = main and channel == "heap" and rates["heap"] >= LEAST_TO_CUT
-    order = order | {"channel": channel, "in_workers": not main, "cut": cut}
-    found = native_pass(subject, order, facts, notes, cache, progress)
+    cut = figure == "heap" and rates["heap"] >= _LEAST_TO_CUT
+    seen = _native_pass(subject, found, figure, in_worker, cut)
     native: list[Cause] = []
-    if found.memray:
-        causes = with_makers(causes, found.memray, rate)
-        rates["mapped"] = rates["addresses" if channel == "addresses" else "mapped"]
+    if seen.memray:
+        causes = with_makers(causes, seen.memray, rate)
         # An extension's own container may be its record of blocks from Python's allocator.
-        with_objects = covered < _LEAST or any(cause.inside for cause in causes)
-        native += stack_causes(found.memray, rates, rate, with_objects, site_of(found.calls))
-        native = [with_keeper(cause, found.kept_from, rate) for cause in native]
-    left = rates[channel] / rate
-    if channel == "heap":  # what memray saw, and is not native, is objects that were missed
-        unseen = unseen_share(found.memray) if found.memray else 1 - covered
+        with_objects = known < LEAST or any(isinstance(c, Held) and c.inside for c in causes)
+        blocks = stack_causes(seen.memray, rates, rate, with_objects, site_of(seen.calls))
+        native += [with_later_call(cause, seen.kept_from, rate) for cause in blocks]
+    if figure == "heap":  # what memray saw, and is not native, is objects that were missed
+        unseen = unseen_share(seen.memray) if seen.memray else 1 - known
         left = min(left, unseen) if unseen > _ENOUGH else 0
-    if left and (channel == "heap" or _covered(native) < _LEAST * left):
-        native += filter(None, [call_cause(found, facts, channel, left)])
-    native = _merged((MAIN if main else -1, cause) for cause in native)
-    return _within(*with_owned(causes, _scaled(native, 1 - covered)))
+    if left and (figure == "heap" or covered(native) < LEAST * left):
+        native += filter(None, [call_cause(seen, growth, figure, left)])
+    return shares.with_native(causes, [replace(one, in_worker=in_worker) for one in native])
 
 
-def _within(first: list[Cause], others: list[Cause]) -> list[Cause]:
-    """`others` get no more than the share that `first` leave."""
-    return _scaled(first, 1) + _scaled(others, 1 - _covered(first))
+def _native_pass(
+    subject: Subject, found: Diagnosis, figure: Figure, in_worker: bool, cut: bool
+) -> NativeFacts:
+    """Under memray, where it can see the figure."""
+    with ExitStack() as stack:
+        memray = ""
+        try:
+            if figure in ("heap", "mapped", "addresses"):
+                folder = memray_folder(subject.python, subject.cache, subject.progress)
+                memray = str(stack.enter_context(folder))
+        except NoAnswer as error:
+            found.failures["memray"] = str(error)
+        return follow_native(subject, found.growth, figure, in_worker, memray, cut)
 
 
-def _scaled(causes: list[Cause], most: float) -> list[Cause]:
-    total = sum(cause.finding.share for cause in causes)
-    return [_times(cause, most / total) for cause in causes] if total > most else causes
-
-
-def _times(cause: Cause, factor: float) -> Cause:
-    finding = replace(cause.finding, share=cause.finding.share * factor)
-    return dataclasses.replace(cause, finding=finding)
-
-
-def _covered(causes: list[Cause]) -> float:
-    return min(1, sum(cause.finding.share for cause in causes))
-
-
-def _worth_telling(causes: list[Cause]) -> list[Cause]:
-    large = [cause for cause in _scaled(causes, 1) if cause.finding.share >= NEGLIGIBLE]
-    return (
-        sorted(large, key=lambda cause: -cause.finding.share) if _covered(large) >= _LEAST else []
-    )
-
-
-def _types(facts: ObjectFacts, causes: list[Cause]) -> list[GrowingType]:
-    """The largest, and those on a chain, however small they are themselves."""
-    named = {link.rpartition(" ")[2] for c in causes for chain in c.chains for link in chain.links}
-    totals: dict[str, GrowingType] = {}
-    for process in facts.processes.values():
-        for name, number, gained in (
-            *((one.name, one.count, one.gained) for one in process.types),
-            *((one.type, one.count, one.gained) for one in process.lost if not one.kept),
-        ):
-            sofar = totals.get(name, GrowingType(name, 0, 0))
-            count, size = number / facts.steps, gained / facts.steps
-            totals[name] = GrowingType(
-                name, sofar.count_per_step + count, sofar.bytes_per_step + size
-            )
-    least = NEGLIGIBLE / 5 * facts.rate(*MEMORY)
-    ordered = enumerate(sorted(totals.values(), key=lambda kind: -kind.bytes_per_step))
-    large = {
-        kind.name: kind
-        for rank, kind in ordered
-        if rank < _TYPES_SHOWN and kind.bytes_per_step >= least
-    }
-    return list((large | {name: kind for name, kind in totals.items() if name in named}).values())
-
-
-def _lines(facts: ObjectFacts) -> list[Allocation]:
-    rates: dict[tuple[str, ...], float] = {}
-    for process in facts.processes.values():
-        for line in process.lines:
-            frames = tuple(map(frame, line.frames))
-            rates[frames] = rates.get(frames, 0) + line.gained / facts.traced
-    least = NEGLIGIBLE * facts.rate(*MEMORY)
-    ordered = sorted(rates.items(), key=lambda item: -item[1])
-    return [Allocation(rate, list(frames)) for frames, rate in ordered if rate >= least]
+def _traced_lines(facts: ObjectFacts, growth: Growth, named: list[Cause]) -> Iterator[Cause]:
+    """A line keeps only the share that the `named` causes at that line leave."""
+    for pid, process in facts.processes.items():
+        scale = facts.weight(pid) / process.rate / process.traced / growth.rate
+        gains: Counter[Place | None] = Counter()
+        stacks: dict[Place | None, list[Place]] = {}
+        for line in process.retained.lines:
+            gains[users_line(line.frames)] += line.gained
+            stacks.setdefault(users_line(line.frames), line.frames)
+        for own, places in stacks.items():
+            alike = (one for one in named if one.in_worker == (pid != MAIN))
+            share = gains[own] * scale - sum(c.share for c in alike if users_line(c.places) == own)
+            if own and share > 0:
+                yield TracedLine(share=share, inferred=True, in_worker=pid != MAIN, places=places)

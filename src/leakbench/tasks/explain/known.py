@@ -2,7 +2,9 @@
 
 import importlib.metadata
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
@@ -16,8 +18,14 @@ from leakbench.results.companions import PYTHON, family
 from leakbench.results.culprits import culprits
 from leakbench.results.explanations import Explanation, KnownCase, explained_pins, load_explanation
 from leakbench.results.store import Store
-from leakbench.tasks.explain.explain import Explained
 from leakbench.tasks.explain.triggers import is_triggered
+
+
+class Explained(NamedTuple):
+    explanation: Explanation
+    packages: dict[str, list[str]]  # the import names in use, by the folder they are installed in
+    python: str = ""  # its version
+    files: Sequence[str] = ()  # that it ran and imported
 
 
 def recognised(found: Explained, catalog: Catalog, store: Store, own: str = "") -> Explanation:

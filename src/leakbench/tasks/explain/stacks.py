@@ -1,18 +1,17 @@
-"""Findings of the kind `native`, from memray's stacks."""
+"""Causes of the kind `native`, from memray's stacks."""
 
-import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from msgspec.structs import replace
-
-from leakbench.results.explanations import Allocation, Finding
-from leakbench.tasks.explain.calls import during, packages_of, signature_of
-from leakbench.tasks.explain.facts import PYTHON, USER, Memray, Place, Site, Stack
-from leakbench.tasks.explain.phrases import Cause, frame, innermost, origin, users_line
+from leakbench.probes.leakbench_probe.inspection.answers import CallSite, Figure, NativeStack, Place
+from leakbench.probes.leakbench_probe.places import PYTHON, USER
+from leakbench.tasks.explain.calls import packages_of, signature_of
+from leakbench.tasks.explain.causes import Cause, LostObjects, NativeBlocks
+from leakbench.tasks.explain.passes import Memray
+from leakbench.tasks.explain.places import innermost, users_line
 from leakbench.tasks.explain.symbols import only_allocates, only_forwards, readable
 
 # A pool takes its memory by mmap too, but who asked for that says nothing of who keeps it.
@@ -20,7 +19,9 @@ _POOL = re.compile(r"_?(rjem|je|mi)_|(tcmalloc|snmalloc)::|.*(pages_map|LFAlloc|
 _WARM_UP = 0.3  # a pace that falls below this share of what it was
 _MOST_OF_IT = 0.6
 _OWN_BYTES = 16_384  # what memray itself may gain in a short run
-_SHOWN, _INNER_FRAMES, _LONGEST_CALLERS = 3, 16, 130
+_SHOWN, _INNER_FRAMES = 3, 16
+# Of the growth. Only if a cause and a cut each have most of it are they the same bytes.
+_SAME_BYTES = (0.8, 1.4)
 _WRAPPER = re.compile(r"(m|c|re)alloc$|^__pyx_", re.IGNORECASE)
 
 
@@ -38,7 +39,7 @@ class _Rising:
 
 def unseen_share(memray: Memray) -> float:
     """The part of malloc's growth under memray for which it has no stack at all."""
-    seen = sum(_bytes(one, "heap") for one in memray.stacks if one.allocator != "MMAP")
+    seen = sum(_bytes(one, "heap") for one in memray.found.stacks if one.allocator != "MMAP")
     return max(0, 1 - seen / memray.gained["heap"]) if memray.gained["heap"] > _OWN_BYTES else 0
 
 
@@ -53,9 +54,13 @@ def _functions(places: Sequence[Place]) -> list[Place]:
 
 
 def stack_causes(
-    memray: Memray, rates: dict[str, float], whole: float, with_objects: bool, site: Site | None
-) -> Iterator[Cause]:
-    """`rates` has the unwatched growth of each channel, of which `whole` is to be explained.
+    memray: Memray,
+    rates: Mapping[Figure, float],
+    whole: float,
+    with_objects: bool,
+    site: CallSite | None,
+) -> Iterator[NativeBlocks]:
+    """`rates` has the unwatched growth of each figure, of which `whole` is to be explained.
 
     `site` is the line during which memory grows, for the stacks that show no Python.
     """
@@ -70,7 +75,7 @@ def with_makers(causes: list[Cause], memray: Memray, whole: float) -> list[Cause
     """Lost objects that point to no library get the native function that makes most of them."""
     frames, steps = _readable(memray), memray.early + memray.late
     made: dict[Place | None, dict[Place, list[tuple[float, list[Place]]]]] = defaultdict(dict)
-    for stack in memray.stacks:
+    for stack in memray.found.stacks:
         places = [frames[index] for index in stack.frames]
         maker = next((one for one in _functions(places) if one.owner != PYTHON), None)
         if maker and stack.allocator.startswith("PYMALLOC"):
@@ -78,35 +83,45 @@ def with_makers(causes: list[Cause], memray: Memray, whole: float) -> list[Cause
             made[users_line(places)].setdefault(maker, []).append((per_step, places))
 
     def with_maker(cause: Cause) -> Cause:
-        for stacks in made[users_line(cause.places)].values() if cause.anonymous else ():
-            if sum(size for size, _ in stacks) >= _MOST_OF_IT * cause.finding.share * whole:
+        if not (isinstance(cause, LostObjects) and cause.anonymous):
+            return cause
+        for stacks in made[users_line(cause.places)].values():
+            if sum(size for size, _ in stacks) >= _MOST_OF_IT * cause.share * whole:
                 return _made_by(cause, *max(stacks, key=lambda one: one[0]))
         return cause
 
     return list(map(with_maker, causes))
 
 
-def _made_by(cause: Cause, per_step: float, places: list[Place]) -> Cause:
+def _made_by(cause: LostObjects, per_step: float, places: list[Place]) -> Cause:
     places = [place for place in places if not (place.native and place.owner == PYTHON)]
     maker, *callers = dict.fromkeys(place.function for place in _functions(places))
-    by = f"by the native function {maker}" + "".join(f" under {name}" for name in callers[-1:])
-    where = f"{cause.finding.where.removesuffix('.')}, {by}."
-    finding = replace(cause.finding, where=where, frames=_frames(places))
-    native = [Allocation(per_step, finding.frames)]
-    return dataclasses.replace(cause, finding=finding, native=native)
+    frames = _frames(places)
+    return replace(cause, makers=[maker, *callers[-1:]], frames=frames, stacks=[(per_step, frames)])
+
+
+def with_later_call(cause: NativeBlocks, site: CallSite | None, whole: float) -> Cause:
+    """`site` is the call before which a step can end and leave nothing; `whole` is the rate."""
+    line, (least, most) = users_line(cause.places), _SAME_BYTES
+    if not site or not line or cause.share < least or not least < site.gained / whole < most:
+        return cause
+    from_there_on = {(one.file, one.line) for one in (site.line, *site.later)}
+    return cause if (line.file, line.line) in from_there_on else replace(cause, kept_by=site)
 
 
 def _readable(memray: Memray) -> list[Place]:
-    return [replace(f, function=readable(f.function)) if f.native else f for f in memray.frames]
+    return [
+        replace(f, function=readable(f.function)) if f.native else f for f in memray.found.frames
+    ]
 
 
 def _rising(
-    memray: Memray, rates: dict[str, float], whole: float, with_objects: bool
+    memray: Memray, rates: Mapping[Figure, float], whole: float, with_objects: bool
 ) -> Iterator[_Rising]:
     frames, steps = _readable(memray), memray.early + memray.late
     # By the function that allocates: any of its callers may be the one that makes a buffer double.
-    groups: dict[tuple[str, str], list[tuple[Stack, list[Place]]]] = defaultdict(list)
-    for stack in memray.stacks:
+    groups: dict[tuple[Figure, str], list[tuple[NativeStack, list[Place]]]] = defaultdict(list)
+    for stack in memray.found.stacks:
         places = [frames[index] for index in stack.frames]
         functions = _functions(places)
         if stack.allocator.startswith("PYMALLOC"):
@@ -115,10 +130,10 @@ def _rising(
                 continue
         elif stack.allocator == "MMAP" and any(_POOL.match(one.function) for one in functions):
             continue
-        channel = "addresses" if stack.allocator == "MMAP" else "heap"
+        channel: Figure = "addresses" if stack.allocator == "MMAP" else "heap"
         groups[channel, functions[0].function if functions else ""].append((stack, places))
 
-    found: dict[str, list[tuple[list[Place], float]]] = defaultdict(list)
+    found: dict[Figure, list[tuple[list[Place], float]]] = defaultdict(list)
     for (channel, _), members in groups.items():
         early = sum(stack.early for stack, _ in members) / memray.early
         late = sum(stack.late for stack, _ in members) / memray.late
@@ -130,13 +145,15 @@ def _rising(
             found[channel] += [(places, net * n / steps) for (_, places), n in pairs if n > 0]
     for channel, stacks in found.items():
         # memray's own memory adds to the watched rate, and a buffer that doubles moves both.
-        seen = [rate for rate in (rates[channel], memray.gained[channel] / steps) if rate > 0]
+        seen = [
+            rate for rate in (rates.get(channel, 0), memray.gained[channel] / steps) if rate > 0
+        ]
         total = max(min(seen, default=0), sum(size for _, size in stacks), 1e-9)
-        part = rates["heap" if channel == "heap" else "mapped"] / whole
+        part = rates.get(channel, rates.get("mapped", 0)) / whole
         yield from (_Rising(places, part * size / total, size) for places, size in stacks)
 
 
-def _bytes(stack: Stack, channel: str) -> int:
+def _bytes(stack: NativeStack, channel: str) -> int:
     """With what malloc adds to each block."""
     size = stack.early + stack.late
     return (
@@ -144,7 +161,7 @@ def _bytes(stack: Stack, channel: str) -> int:
     )
 
 
-def _cause(group: Sequence[_Rising], site: Site | None) -> Cause:
+def _cause(group: Sequence[_Rising], site: CallSite | None) -> NativeBlocks:
     share = sum(one.share for one in group)
     weights: dict[str, float] = defaultdict(float)
     for one in group:
@@ -159,45 +176,33 @@ def _cause(group: Sequence[_Rising], site: Site | None) -> Cause:
     inner = innermost(first.places)
     owners = (place for place in (*path, inner) if place and place.in_package)
     library = next((place.owner for place in owners), None)
-    places, where = first.places, f"It is {origin(first.places, 'allocated')}."
-    if site and not users_line(places):
-        places, where = [*places, site.line], during(site)
-    elif not origin(places, ""):
-        where = "It is allocated on a thread that runs no Python."
+    in_python = users_line(first.places)
+    places = [*first.places, site.line] if site and not in_python else first.places
     if site and site.line == users_line(places):
         library = library or next(iter(packages_of(site)), None)
-    what = f"Native code{f' under {library}' if library else ''} keeps memory"
-    if names:
-        callers = [name for name in names[1:] if not _WRAPPER.search(name)]
-        while len(", ".join(callers)) > _LONGEST_CALLERS and len(callers) > 2:
-            del callers[-2]
-        what += f" that it allocates in {'many places, such as ' * (not common)}{names[0]}"
-        what += f", called by way of {', '.join(callers)}" * bool(callers)
-    else:
-        what += ", in functions whose names its library does not hold"
-    finding = Finding(
-        kind="native",
-        share=share,
-        what=f"{what}.",
-        where=where,
-        library=library,
-        frames=_frames(places),
-    )
-    shown = [one for one in group[:_SHOWN] if one.share >= share / 20]
     library_code = {place.function for place in path if place.owner != PYTHON}
     own = [name for name in names if name in library_code and not _WRAPPER.search(name)][:3]
     called = [inner.owner, inner.function] if inner and inner.in_package else []
     signature = [" ".join(["native", *own, *called * (len(own) < 3)])] if own else []
     if site and not names and site.line == users_line(places):
         signature = signature_of("native", site)
-    native = [Allocation(one.per_step, _frames(one.places)) for one in shown]
-    return Cause(finding, native=native, signature=signature, places=places)
+    shown = [one for one in group[:_SHOWN] if one.share >= share / 20]
+    return NativeBlocks(
+        share=share,
+        library=library,
+        places=places,
+        site=None if in_python else site,
+        signature=signature,
+        frames=_frames(places),
+        stacks=[(one.per_step, _frames(one.places)) for one in shown],
+        functions=names[:1] + [name for name in names[1:] if not _WRAPPER.search(name)],
+        scattered=not common,
+    )
 
 
-def _frames(places: Sequence[Place]) -> list[str]:
+def _frames(places: Sequence[Place]) -> list[Place]:
     """The innermost ones, the way out to Python, and the user's own."""
     named = _functions(places)
     python = [place for place in places if not place.native]
     shown = [*named[:_INNER_FRAMES], *named[_INNER_FRAMES:][-1:], *python[:1]]
-    shown += [place for place in python[1:] if place.owner == USER][:3]
-    return list(dict.fromkeys(map(frame, shown)))
+    return shown + [place for place in python[1:] if place.owner == USER][:3]

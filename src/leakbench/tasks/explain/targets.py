@@ -1,6 +1,7 @@
 """The two things that can be explained: a user's file, and a case at a pin."""
 
 import dataclasses
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -12,15 +13,20 @@ from leakbench.errors import NoAnswer
 from leakbench.masking import anonymize
 from leakbench.measuring.containing import require_containment
 from leakbench.measuring.origins import names_in
-from leakbench.measuring.workload import Workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import Progress
 from leakbench.results.explanations import Explanation, check_replaceable, save_explanation
 from leakbench.results.freshness import fingerprint
 from leakbench.results.machine import machine_name
 from leakbench.results.store import Store
-from leakbench.tasks.explain.explain import explain
-from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.explain.explain import Diagnosis, explain
+from leakbench.tasks.explain.known import Explained, recognised
 from leakbench.tasks.explain.passes import Subject
+from leakbench.trace import Run
+from leakbench.verdict.finding import find
+
+# The reporter that puts it into words, as which it is stored and matched to a known case.
+Wording = Callable[[Diagnosis], Explanation]
 
 
 def explain_file(
@@ -29,6 +35,7 @@ def explain_file(
     budget: float,
     max_memory: int,
     progress: Progress,
+    word: Wording,
     store: Store | None = None,
 ) -> Explanation:
     """`store` holds the explanations of the known cases."""
@@ -36,12 +43,18 @@ def explain_file(
     require_containment(workload, cache)
     workload = dataclasses.replace(workload, packages=names_in(interpreter.requirements))
     with interpreter.executable(cache, progress) as python:
-        found = explain(Subject(workload, python, budget, max_memory), cache, progress)
-        return recognised(found, Catalog(), _with_bundled(store))
+        subject = Subject(workload, python, Limits(budget, max_memory), cache, progress)
+        return _explained(subject, None, word, store)
 
 
 def explain_pin(
-    pin: Pin, store: Store, machine: str | None, budget: float, max_memory: int, progress: Progress
+    pin: Pin,
+    store: Store,
+    machine: str | None,
+    budget: float,
+    max_memory: int,
+    progress: Progress,
+    word: Wording,
 ) -> Explanation:
     variant = pin.case.variants[REPORTED]
     workload = Workload.of(pin.case, variant)
@@ -53,10 +66,9 @@ def explain_pin(
     current, cache = fingerprint(pin, variant), Cache()
     workload = dataclasses.replace(workload, args=["-s", *variant.args])
     with environment(pin.lock_for(variant), cache, progress) as prefix:
-        subject = Subject(workload, prefix / "bin/python", budget, max_memory)
-        found = recognised(
-            explain(subject, cache, progress), Catalog(), _with_bundled(store), pin.case.name
-        )
+        limits = Limits(budget, max_memory)
+        subject = Subject(workload, prefix / "bin/python", limits, cache, progress)
+        found = _explained(subject, _stored_growth(store, machine, pin), word, store, pin.case.name)
     places = {pin.case.folder: "<case>", cache.root: "<cache>"}
     notes = [anonymize(note, places) for note in found.notes]
     found = replace(found, fingerprint=current, notes=notes)
@@ -64,6 +76,22 @@ def explain_pin(
     return found
 
 
-def _with_bundled(store: Store | None) -> Store:
-    """A results folder of the user's own must not hide the cases that ship with leakbench."""
-    return Store([*(store.roots if store else ()), *Store.at().roots])
+def _stored_growth(store: Store, machine: str, pin: Pin) -> Run | None:
+    """A level run is of no use: the case's steps may have filled the cache that it is about."""
+    variant = pin.case.variants[REPORTED]
+    stored, _ = store.load(machine, pin, variant)
+    if not stored or stored.trace.fingerprint != fingerprint(pin, variant):
+        return None
+    found = find(stored.trace.run) if variant.allocator != "default" else None
+    return stored.trace.run if found and found.verdict == "growing" else None
+
+
+def _explained(
+    subject: Subject, run: Run | None, word: Wording, store: Store | None, case: str = ""
+) -> Explanation:
+    found = explain(subject, run)
+    files, program = [str(subject.workload.file), *found.growth.run.files], subject.program
+    # A results folder of the user's own must not hide the cases that ship with leakbench.
+    known = Store([*(store.roots if store else ()), *Store.at().roots])
+    explained = Explained(word(found), program.packages, program.python, files)
+    return recognised(explained, Catalog(), known, case)

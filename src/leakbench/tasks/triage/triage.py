@@ -28,7 +28,7 @@ from leakbench.results.store import Store
 from leakbench.tasks import case_folders, new
 from leakbench.tasks.bisect.journal import Journal
 from leakbench.tasks.case_workload import CaseWorkload, case_workload
-from leakbench.tasks.explain.targets import explain_pin
+from leakbench.tasks.explain.targets import Wording, explain_pin
 from leakbench.tasks.run.pins import record, trace_of
 from leakbench.tasks.triage import calibration, changes, search
 from leakbench.tasks.triage.commits import bisect_between
@@ -43,7 +43,7 @@ _OLDEST_SOURCES = 2018
 _MISNUMBERED = datetime.timedelta(days=180)
 
 
-def triage(request: Request, progress: Progress) -> Triage:
+def triage(request: Request, progress: Progress, word: Wording) -> Triage:
     host.require_supported()
     require_containment(request.workload, Cache())
     begun = _begun_earlier(request)
@@ -77,7 +77,7 @@ def triage(request: Request, progress: Progress) -> Triage:
         found.doubts += changes.doubts(found.measured, ordered)
         own = [one for one in found.measured if one.release == reported.release]
         pin = case.pin(_pin_name(case, max(own, key=lambda one: bool(one.reproduced))))
-        _explain(found, pin, request, store, progress)
+        _explain(found, pin, request, store, progress, word)
         if repository:
             _follow_to_commits(found, case, repository, request, progress)
     symptom = f"At {reported.release.version}: {wording.verdict(reported.outcome)}."
@@ -231,12 +231,16 @@ def _pin_name(case: Case, measured: Measured) -> str:
     return next(own, measured.label.replace("!", "_"))
 
 
-def _explain(found: Triage, pin: Pin, request: Request, store: Store, progress: Progress) -> None:
+def _explain(
+    found: Triage, pin: Pin, request: Request, store: Store, progress: Progress, word: Wording
+) -> None:
     explanation = load_explanation(store, machine_name(), pin)
     try:
         if explanation is None or explanation.kind == "unknown":
             with progress.task(f"explaining {pin.name}") as own:
-                explanation = explain_pin(pin, store, None, request.budget, request.max_memory, own)
+                explanation = explain_pin(
+                    pin, store, None, request.budget, request.max_memory, own, word
+                )
     except NoAnswer as error:
         found.doubts.append(f"The cause: {error}")
         return

@@ -10,6 +10,9 @@ from zlib import crc32
 
 VARIABLE = "LEAKBENCH_NOTES"
 FOLDER = os.environ.get(VARIABLE, "")
+# In a run that is inspected and not judged, this has the workload's folder.
+INSPECTED_VARIABLE = "LEAKBENCH_INSPECTED"
+INSPECTED = os.environ.get(INSPECTED_VARIABLE, "")
 _MOST_SITES = 200
 _described: set[str] = set()
 

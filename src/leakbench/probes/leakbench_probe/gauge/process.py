@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 
+from .. import libraries
 from ..doubts import failures, marks, notes
 from ..doubts.timers import Timers
 from ..messages import Reading
@@ -33,14 +33,8 @@ class Gauge:
         malloc.collect(collect_if_off)
         if not reading.forked:  # a library's locks may not have survived the fork
             if self._counting:
-                _return_pooled_pages()
+                libraries.return_pages()
             reading.gpu, reading.unseen = gpu.in_use()
         in_use, reading.arena = malloc.sizes()
         reading.heap = in_use - (self._inherited or 0)
         return reading
-
-
-def _return_pooled_pages() -> None:
-    """Arrow's pool gives pages back only when asked."""
-    if hasattr(sys.modules.get("pyarrow"), "default_memory_pool"):
-        getattr(sys.modules["pyarrow"].default_memory_pool(), "release_unused", int)()

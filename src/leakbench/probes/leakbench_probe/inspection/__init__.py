@@ -1,1 +1,1 @@
-"""What `leakbench explain` runs inside the workload's processes. It gathers facts, not words."""
+"""What `explain` can ask of a process between steps. orders.py lists it."""

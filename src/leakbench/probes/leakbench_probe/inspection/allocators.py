@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import mmap
-import sys
+import os
 from contextlib import suppress
-from typing import Any
 
-from . import gauges, places
+from .. import libraries, procfs
+from . import locations
+from .answers import Allocator
 
 # Text that only the allocator's own code holds: other code may well mention its name.
 _MARKS = {
@@ -20,19 +21,16 @@ _MARKS = {
 }
 
 
-def loaded() -> list[dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    lines = gauges.proc("self", "maps").decode(errors="replace").splitlines()
+def loaded() -> list[Allocator]:
+    found = {}
+    lines = os.fsdecode(procfs.maps(os.getpid())).splitlines()
     for path in sorted({line.split(None, 5)[5] for line in lines if "-packages/" in line}):
-        package = places.owner(path)
-        if ".so" in path and package not in ("memray", "pyarrow"):
-            names = _marked(path)
-            if names:
-                found[package] = {"package": package, "name": " or ".join(names)}
-    with suppress(Exception):  # Arrow holds several, and says which one it uses
-        pool = sys.modules["pyarrow"].default_memory_pool()
-        if pool.backend_name != "system":
-            found["pyarrow"] = {"package": "pyarrow", "name": pool.backend_name}
+        package = locations.owner(path)
+        if ".so" in path and package != "memray":
+            told = libraries.allocator_of(package)
+            name = " or ".join(_marked(path)) if told is None else told
+            if name:
+                found[package] = Allocator(package, name)
     return list(found.values())
 
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+import os
 import sys
 from array import array
 from typing import Any
 
-from .gauges import libc
+from .. import procfs
+from ..gauge.malloc import libc
 
 _PIECE = 2**22
 _RETREATS = 100
@@ -103,6 +105,6 @@ class Blocks:
 
 def _is_heap(start: int, end: int) -> bool:
     """False where malloc has had to go on in other mappings, or has been replaced."""
-    with open("/proc/self/maps") as maps:
-        spans = [line.split()[0].split("-") for line in maps if line.endswith("[heap]\n")]
-    return bool(spans) and int(spans[0][0], 16) <= start < end <= int(spans[-1][1], 16)
+    regions = procfs.anonymous_regions(procfs.maps(os.getpid()))
+    spans = [region for region in regions if region.name == b"[heap]"]
+    return bool(spans) and spans[0].start <= start < end <= spans[-1].end

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import resource
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Callable
 
-from . import gauges, places
+from .. import places
+from . import locations
+from .answers import CallSite, Gains
 from .names import named_calls, named_packages
 from .tracing import Tracer, is_users
 
@@ -15,32 +16,10 @@ _MOST_SITES = 40
 OUTSIDE = ("", 0, None)
 
 
-def _statm(field: int) -> Callable[[], int]:
-    descriptor = os.open("/proc/self/statm", os.O_RDONLY)
-
-    def read() -> int:
-        return int(os.pread(descriptor, 200, 0).split()[field]) * gauges.PAGE
-
-    return read
-
-
-def _gauge(channel: str) -> Callable[[], int]:
-    if channel in ("mapped", "addresses"):
-        return _statm(1 if channel == "mapped" else 0)
-    if channel in ("heap", "files"):
-        return gauges.heap if channel == "heap" else gauges.memory_files
-    if channel == "faults":
-        return lambda: resource.getrusage(resource.RUSAGE_SELF).ru_minflt * gauges.PAGE
-    if channel == "processes":
-        return lambda: len(gauges.children("self"))
-    return lambda: len(gauges.listed("self", "fd" if channel == "fds" else "task"))
-
-
 class Calls(Tracer):
     """Reads the figure at each line of the user's, and around each library function it calls."""
 
-    def __init__(self, home: str) -> None:
-        self.home = home
+    def __init__(self) -> None:
         self.read: Callable[[], int] = int
         self.gains: Counter[Any] = Counter()
         self.packages: dict[tuple[str, int], list[str]] = {}
@@ -48,8 +27,8 @@ class Calls(Tracer):
         self.site: tuple[str, int, Any] = OUTSIDE
         self.last = 0
 
-    def start(self, channel: str, read: Callable[[], int] | None = None) -> None:
-        self.read = read or _gauge(channel)
+    def start(self, read: Callable[[], int]) -> None:
+        self.read = read
         self.last = self.read()
         self.install()
 
@@ -89,33 +68,25 @@ class Calls(Tracer):
             self.site, self.last = site, now
 
     def restart(self) -> None:
-        """Forgets the gains so far, which include the tracer's own warm-up."""
         self._enter(OUTSIDE)
         self.gains.update({site: -gain for site, gain in self.gains.items()})
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self) -> Gains:
         self._enter(OUTSIDE)
         self.remove()
         sites = sorted(self.gains.items(), key=lambda item: -abs(item[1]))[:_MOST_SITES]
-        return {
-            "total": sum(self.gains.values()),
-            "sites": [self._site(site, gained) for site, gained in sites if site[0] and gained],
-        }
+        named = [self._site(site, gained) for site, gained in sites if site[0] and gained]
+        return Gains(sum(self.gains.values()), named)
 
-    def _site(self, site: tuple[str, int, Any], gained: int) -> dict[str, Any]:
+    def _site(self, site: tuple[str, int, Any], gained: int) -> CallSite:
         (file, line, callee), called = site, None
         if callee:
             name = getattr(callee, "co_qualname", callee.co_name).replace("<locals>.", "")
-            called = places.place(callee.co_filename, callee.co_firstlineno, self.home)
-            called["function"] = name
-        return {
-            "gained": gained,
-            "line": places.place(file, line, self.home),
-            "callee": called,
-            "packages": self.packages.get((file, line), []),
-            "named": self.named.get((file, line), []),
-        }
+            called = locations.place(callee.co_filename, callee.co_firstlineno)
+            called = replace(called, function=name)
+        packages, named = (known.get((file, line), []) for known in (self.packages, self.named))
+        return CallSite(gained, locations.place(file, line), called, packages, named)
 
 
 def _is_probes(frame: Any) -> bool:
-    return places.owner(frame.f_code.co_filename) == places.PROBE
+    return locations.owner(frame.f_code.co_filename) == places.PROBE

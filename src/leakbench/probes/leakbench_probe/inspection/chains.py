@@ -11,7 +11,9 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from . import places
+from .. import places
+from . import locations
+from .answers import Holder
 from .heap import CELL, Heap, Root, type_module, type_name
 
 LRU = type(functools.lru_cache(1)(len))
@@ -20,7 +22,7 @@ _MOST_SEARCHED = 20_000
 _LONGEST = 14
 
 
-def chain_to(heap: Heap, index: int) -> dict[str, Any]:
+def chain_to(heap: Heap, index: int) -> Holder:
     """Its name as an expression, a link for each reference, and whose container it is."""
     root, path = heap.path(index)
     root, items = _from_home(heap, *_from_last_name(root, [heap.objects[i] for i in path]))
@@ -37,16 +39,9 @@ def chain_to(heap: Heap, index: int) -> dict[str, Any]:
     if len(links) > _LONGEST:
         links[3:-3], edges[3:-3] = [f"... {len(links) - 6:,} more references ..."], ["..."]
     owner, within = _owner(root, items)
-    return {
-        "root": root.kind,
-        "name": name + "".join(edges),
-        "function": root.function,
-        "links": [first, *links],
-        "container": "lru_cache" if type(items[-1]) is LRU else type_name(type(items[-1])),
-        "bound": _bound(items),
-        "owner": owner,
-        "within": within,
-    }
+    container = "lru_cache" if type(items[-1]) is LRU else type_name(type(items[-1]))
+    name, links = name + "".join(edges), [first, *links]
+    return Holder(root.kind, name, container, links, root.function, _bound(items), owner, within)
 
 
 def _root_name(root: Root) -> str:
@@ -58,13 +53,13 @@ def _from_last_name(root: Root, items: list[Any]) -> tuple[Root, list[Any]]:
     for position in range(len(items) - 1, 0, -1):
         item = items[position]
         if issubclass(type(item), types.ModuleType):
-            name = places.attributes(item).get("__name__")
+            name = locations.attributes(item).get("__name__")
             if type(name) is str and sys.modules.get(name) is item:
                 return Root("module", name), items[position:]
         elif issubclass(type(item), _DEFINITIONS):
             name = _module_of(item)
             module = sys.modules.get(name)
-            if any(value is item for value in list(places.attributes(module).values())):
+            if any(value is item for value in list(locations.attributes(module).values())):
                 return Root("module", name), [module, *items[position:]]
     return root, items
 
@@ -76,7 +71,7 @@ def _from_home(heap: Heap, root: Root, items: list[Any]) -> tuple[Root, list[Any
     module = sys.modules.get(home or "")
     if home is None or module is None or items[0] is module:
         return root, items
-    if places.module_owner(home) == places.USER:
+    if locations.module_owner(home) == places.USER:
         return root, items
     on_path = {id(item): position for position, item in enumerate(items)}
     above: dict[int, Any] = {id(module): None}
@@ -130,7 +125,7 @@ def _owner(root: Root, items: list[Any]) -> tuple[str, str]:
             continue
         if module != "builtins" and "<locals>" not in name:  # a decorator's own name tells nothing
             edges = "".join(edge for edge, _ in _steps(items[position:]))
-            return places.module_owner(module), f"{name}{edges}".lstrip(".")
+            return locations.module_owner(module), f"{name}{edges}".lstrip(".")
     return places.USER, ""
 
 
@@ -148,7 +143,7 @@ def _steps(items: list[Any]) -> list[tuple[str, Any]]:
 
 
 def namespace(item: object) -> Any:
-    found = places.attributes(item)
+    found = locations.attributes(item)
     # A class gives only a view of its own dict.
     return gc.get_referents(found)[0] if type(found) is types.MappingProxyType else found
 
@@ -200,7 +195,7 @@ def slots(holder: Any) -> list[tuple[str, Any, Any]]:
     for name, member in chain.from_iterable(vars(kind).items() for kind in kinds):
         # An extension's getters may do anything.
         safe = type(member) is types.GetSetDescriptorType and (
-            places.module_owner(type_module(member.__objclass__)) == places.PYTHON
+            locations.module_owner(type_module(member.__objclass__)) == places.PYTHON
         )
         if safe or type(member) is types.MemberDescriptorType:
             with suppress(Exception):

@@ -9,7 +9,10 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, Callable
 
-from . import places
+from .. import places
+from ..libraries import LIBRARIES, Library, View
+from . import locations
+from .answers import Form, Kept, Place
 from .chains import LRU, describe, frame_of, links_below
 from .heap import key_of, referents_finder, sizes_of, type_module, type_name
 
@@ -63,17 +66,17 @@ def heaviest_kind(objects: list[Any]) -> list[Any]:
     return [item for item in objects if id(type(item)) == kind]
 
 
-def contents(below: Below, home: str) -> dict[str, Any]:
+def contents(below: Below) -> Kept | None:
     if not below.objects:
-        return {}
+        return None
     descent, bulk = _heaviest_descent(below)
     named = [i for i in descent if type_module(type(below.objects[i])) not in _CARRIERS]
     classes = [i for i in descent if issubclass(type(below.objects[i]), type)]
     raised = [i for i in descent if issubclass(type(below.objects[i]), _RAISED)]
     chosen = (classes or named or raised or [bulk])[0]
-    special: dict[str, Any] = {}
+    special = None
     for recognise in (_task, _thread, _view):
-        found = _commonest(below, recognise, home)
+        found = _commonest(below, recognise)
         if found:
             chosen, special = found
             break
@@ -81,13 +84,9 @@ def contents(below: Below, home: str) -> dict[str, Any]:
     item = below.objects[chosen]
     way = below.path(last)
     names = dict.fromkeys(type_name(type(below.objects[index])) for index in named if index <= bulk)
-    return {
-        "type": type_name(type(item)),
-        "described": describe(item),
-        "through": [name for name in names if name != type_name(type(item))],
-        "links": [describe(way[0]), *links_below(way)][:_LONGEST_DESCENT],
-        **(special or _traceback(item, home)),
-    }
+    kind, links = type_name(type(item)), [describe(way[0]), *links_below(way)][:_LONGEST_DESCENT]
+    through = [name for name in names if name != kind]
+    return Kept(kind, describe(item), through, links, special or _traceback(item))
 
 
 def _heaviest_descent(below: Below) -> tuple[list[int], int]:
@@ -110,21 +109,19 @@ def _heaviest_descent(below: Below) -> tuple[list[int], int]:
     return path, [index for index in path if weights[index] >= _MOST_OF_IT * weights[path[0]]][-1]
 
 
-def _commonest(
-    below: Below, recognise: Callable[[Any, str], dict[str, Any] | None], home: str
-) -> tuple[int, dict[str, Any]] | None:
+def _commonest(below: Below, recognise: Callable[[Any], Form | None]) -> tuple[int, Form] | None:
     """The first of the kind that most are of, if a fair part of the entries lead to one."""
-    found: dict[str, list[tuple[int, dict[str, Any]]]] = {}
+    found: dict[str, list[tuple[int, Form]]] = {}
     for index, item in enumerate(below.objects):
         with suppress(Exception):
-            facts = recognise(item, home)
-            if facts:
-                found.setdefault(str(facts.get("runs")), []).append((index, facts))
+            form = recognise(item)
+            if form:
+                found.setdefault(form.runs, []).append((index, form))
     most = max(found.values(), key=len, default=[])
     return most[0] if len(most) >= max(1, below.entries / 8) else None
 
 
-def _task(item: Any, home: str) -> dict[str, Any] | None:
+def _task(item: Any) -> Form | None:
     if not issubclass(type(item), getattr(sys.modules.get("asyncio"), "Task", ())):
         return None
     coroutine, frames = item._coro, []
@@ -132,11 +129,10 @@ def _task(item: Any, home: str) -> dict[str, Any] | None:
     while frame_of(coroutine):
         frames.append(frame_of(coroutine))
         coroutine = getattr(coroutine, "cr_await", None)
-    form = "finished task" if item.done() else "task"
-    return {"form": form, "runs": runs, "at": _waiting(frames[::-1], home)}
+    return Form("finished task" if item.done() else "task", runs, _waiting(frames[::-1]))
 
 
-def _thread(item: Any, home: str) -> dict[str, Any] | None:
+def _thread(item: Any) -> Form | None:
     if not issubclass(type(item), threading.Thread):
         return None
     frames, frame = [], sys._current_frames().get(item.ident)
@@ -147,49 +143,35 @@ def _thread(item: Any, home: str) -> dict[str, Any] | None:
         return None
     target = vars(item).get("_target") or type(item).run
     runs = getattr(target, "__qualname__", type_name(type(target))).replace("<locals>.", "")
-    return {"form": "thread", "runs": runs, "at": _waiting(frames, home)}
+    return Form("thread", runs, _waiting(frames))
 
 
-def _waiting(frames: list[Any], home: str) -> dict[str, Any] | None:
+def _waiting(frames: list[Any]) -> Place | None:
     """The innermost frame that is not Python's own, if there is one."""
-    others = [one for one in frames if places.owner(one.f_code.co_filename) != places.PYTHON]
+    others = [one for one in frames if locations.owner(one.f_code.co_filename) != places.PYTHON]
     for frame in others or frames:
-        return places.place(frame.f_code.co_filename, frame.f_lineno, home, frame.f_code.co_name)
+        return locations.place(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
     return None
 
 
-def _view(item: Any, home: str) -> dict[str, Any] | None:
+def _view(item: Any) -> Form | None:
     """A small part that keeps a large whole alive."""
-    package, base = type_module(type(item)).partition(".")[0], None
+    view = LIBRARIES.get(type_module(type(item)).partition(".")[0], Library()).view(item)
     if type(item) is memoryview:
-        base = item.obj
-        part, whole = item.nbytes, memoryview(base).nbytes
-    elif package == "numpy" and item.base is not None:
-        base = item.base
-        part, whole = item.nbytes, base.nbytes if hasattr(base, "nbytes") else len(base)
-    elif package == "pyarrow":
-        part, whole = item.nbytes, item.get_total_buffer_size()
-    elif package == "torch" and type(item).__name__ == "Tensor":
-        storage = getattr(item, "untyped_storage", item.storage)()
-        part, whole = item.numel() * item.element_size(), storage.size() * storage.element_size()
-    else:
+        view = View(item.nbytes, memoryview(item.obj).nbytes, item.obj)
+    if view is None or view.whole <= 4 * view.part:
         return None
-    kind = "buffer" if base is None else type_name(type(base))
-    return (
-        {"form": "view", "part": part, "whole": whole, "base": kind} if whole > 4 * part else None
-    )
+    base = "buffer" if view.base is None else type_name(type(view.base))
+    return Form("view", part=view.part, whole=view.whole, base=base)
 
 
-def _traceback(item: Any, home: str) -> dict[str, Any]:
+def _traceback(item: Any) -> Form:
     """Where the exception passed, which is all that tells one traceback from another."""
     if issubclass(type(item), BaseException):
         item = vars(BaseException)["__traceback__"].__get__(item)
     if type(item) is not types.TracebackType:
-        return {}
+        return Form()
     while item.tb_next:
         item = item.tb_next
     code = item.tb_frame.f_code
-    return {
-        "form": "raised",
-        "at": places.place(code.co_filename, item.tb_lineno, home, code.co_name),
-    }
+    return Form("raised", at=locations.place(code.co_filename, item.tb_lineno, code.co_name))

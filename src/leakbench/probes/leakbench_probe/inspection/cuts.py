@@ -17,7 +17,9 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, Callable
 
-from . import emptying, gauges, places
+from .. import places
+from . import emptying, figures, locations
+from .answers import CallSite
 from .calls import OUTSIDE, Calls
 from .tracing import is_users
 
@@ -34,15 +36,15 @@ class _Cut(BaseException):
 class Cuts(Calls):
     """`lines` are the innermost ones that make the lost objects."""
 
-    def __init__(self, home: str, lines: set[tuple[str, int]], seconds: float) -> None:
-        super().__init__(home)
+    def __init__(self, lines: set[tuple[str, int]], seconds: float) -> None:
+        super().__init__()
         self.lines, self.seconds = lines, seconds
         self.visits: Counter[Any] = Counter()
         self.left: list[tuple[Any, int | None]] = []  # each site, and what a cut at its end leaves
         self.fork: emptying.Fork | None = None
 
-    def losing_site(self, step: Callable[[], object]) -> dict[str, Any] | None:
-        gauges.collect()  # which empties the free lists
+    def losing_site(self, step: Callable[[], object]) -> CallSite | None:
+        figures.collect()  # which empties the free lists
         self.deadline = time.monotonic() + self.seconds
         self._start_counting()
         self.active = True
@@ -67,7 +69,7 @@ class Cuts(Calls):
         caller = frame.f_back
         if not self.active or frame.f_code.co_flags & _RESUMABLE:
             return None
-        if places.owner(caller.f_code.co_filename) == places.PROBE:
+        if locations.owner(caller.f_code.co_filename) == places.PROBE:
             is_step = is_users(frame) and self.site == OUTSIDE and not self.left
             return self.in_users_frame if is_step else None
         followed = caller.f_trace and is_users(caller) and _called_directly(frame)
@@ -77,7 +79,7 @@ class Cuts(Calls):
         tracemalloc.start(1)
 
     def _surviving(self) -> int:
-        gauges.collect()
+        figures.collect()
         return sum(trace[1] for trace in _raw._get_traces() if trace[2][0] in self.lines)
 
     def _enter(self, site: tuple[str, int, Any]) -> None:
@@ -91,12 +93,12 @@ class Cuts(Calls):
                 self.fork, self.active = fork, False
                 raise _Cut
             left = fork.wait(self.seconds / 2)
-            gauges.collect()  # tracemalloc does not see an object that comes from a free list
+            figures.collect()  # tracemalloc does not see an object that comes from a free list
         self.left.append((self.site, left))
         self.visits[site] += 1
         self.site = site
 
-    def _best(self) -> dict[str, Any] | None:
+    def _best(self) -> CallSite | None:
         whole = least = self.left[-1][1] or 0
         gains: dict[Any, list[int]] = {}
         for (_, before), (site, after) in zip(self.left[-2::-1], self.left[::-1]):
@@ -109,25 +111,24 @@ class Cuts(Calls):
         if best is None or not totals[best] >= _MOST_OF_IT * whole > 0:
             return None
         later = {site[:2] for site, _ in self.left[[s for s, _ in self.left].index(best) :]}
-        lines = [
-            places.place(file, line, self.home) for file, line in later - {best[:2], OUTSIDE[:2]}
-        ]
-        return {**self._site(best, int(totals[best])), "later": lines}
+        found = self._site(best, int(totals[best]))
+        found.later = [locations.place(*line) for line in later - {best[:2], OUTSIDE[:2]}]
+        return found
 
 
 class HeapCuts(Cuts):
     """Counts all of malloc's bytes: a later call may keep a native object from being freed."""
 
     def _start_counting(self) -> None:
-        self.before = gauges.heap()
+        self.before = figures.heap()
         fork = emptying.Fork()
         if fork.is_child:
             fork.answer(self._surviving)
         self.in_any_fork = fork.wait(self.seconds / 2) or 0
 
     def _surviving(self) -> int:
-        gauges.collect()
-        return gauges.heap() - self.before - (self.in_any_fork if self.fork else 0)
+        figures.collect()
+        return figures.heap() - self.before - (self.in_any_fork if self.fork else 0)
 
 
 def _called_directly(frame: Any) -> bool:

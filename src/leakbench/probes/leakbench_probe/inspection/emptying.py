@@ -12,17 +12,23 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any, Callable, NoReturn
+from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
-from . import gauges
+from .. import libraries
+from ..gauge import malloc
+from . import figures
+from .answers import Freed
 from .chains import LRU, namespace, slots
 from .confinement import confine
 from .heap import CELL, key_of, values_of
 
+if TYPE_CHECKING:
+    from .answers import Figure
+
 Empty = Callable[[], object]
 _ENOUGH = 0.85  # of what emptying all of them frees
 _MOST_NAMED = 8
-_NEVER = 1000  # seconds
+_SETTLING, _NEVER = 0.1, 1000  # seconds
 _LINKS = ("__traceback__", "__context__", "__cause__")
 
 
@@ -119,36 +125,53 @@ class Fork:
 
 
 def freed_by(
-    empties: list[Empty], seconds: float, collect_first: bool = True
-) -> dict[str, int] | None:
-    """Bytes and descriptors."""
+    empties: list[Empty], figure: Figure, seconds: float, collect_first: bool = True
+) -> Freed | None:
     fork = Fork()
     if fork.is_child:
-        fork.answer(lambda: _weigh(empties, collect_first))
-    freed: dict[str, int] | None = fork.wait(seconds)
-    return freed
+        fork.answer(lambda: _weigh(empties, figure, collect_first))
+    freed = fork.wait(seconds)
+    return Freed(*freed) if freed else None
 
 
-def _weigh(empties: list[Empty], collect_first: bool) -> dict[str, int]:
+def _weigh(empties: list[Empty], figure: Figure, collect_first: bool) -> tuple[int, int]:
+    def read() -> tuple[int, ...]:
+        if figure == "memory":
+            return figures.heap(), figures.outside_malloc(), libraries.pooled()
+        return figures.READERS[figure](), 0
+
     time.sleep(0.02)  # threads that start after a fork allocate
-    if collect_first and gauges.collector_off():  # otherwise the real process has just done so
-        gauges.collect(always=True)
-    before, failed = gauges.read(), 0
+    if collect_first and malloc.collector_off():  # otherwise the real process has just done so
+        figures.collect(even_if_off=True)
+    before, failed = read(), 0
     for empty in empties:
         try:
             empty()
         except Exception:
             failed += 1
-    gauges.collect(always=True)
-    freed = {name: before[name] - value for name, value in gauges.read().items()}
-    # A pool keeps the pages of a thread that the fork does not have, but Arrow's can count.
-    outside = max(freed["mapped"] + freed["files"], freed["arrow"])
-    return {
-        "bytes": max(0, freed["heap"] + outside),
-        "addresses": freed["addresses"],
-        "fds": freed["fds"],
-        "failed": failed,
-    }
+    figures.collect(even_if_off=True)
+    freed, *outside = (then - now for then, now in zip(before, read()))
+    # A pool keeps the pages of a thread that the fork does not have, but its library may count.
+    return max(0, freed + max(outside)), failed
+
+
+def freed_per_step(empty: Empty, run: Callable[[int], None], steps: int) -> float:
+    """In this process. A library may free memory on its own thread or at its next call."""
+
+    def in_use_after(steps: int) -> int:
+        run(steps)
+        time.sleep(_SETTLING)
+        figures.collect(even_if_off=True)
+        return figures.heap() + figures.outside_malloc()
+
+    def emptied() -> int:
+        empty()
+        figures.collect(even_if_off=True)
+        return in_use_after(1)
+
+    start = emptied()  # what has piled up so far, and the last of it that something else holds
+    full = in_use_after(steps)
+    return (full - emptied() + (full - start) / steps) / (steps + 1)
 
 
 def _confined_fork(answers: int) -> int:
@@ -162,12 +185,12 @@ def _confined_fork(answers: int) -> int:
         time.sleep(2 * interval)
     api.PyOS_BeforeFork()
     gc.disable()
-    pid: int = gauges.libc.fork()
+    pid: int = malloc.libc.fork()
     if pid == 0:
         try:
             confine([answers])
         except BaseException:
-            gauges.libc._exit(0)
+            malloc.libc._exit(0)
         sys.unraisablehook = id  # a finalizer that is refused would print a traceback
     (api.PyOS_AfterFork_Parent if pid else api.PyOS_AfterFork_Child)()
     if collecting:
@@ -179,39 +202,41 @@ def _confined_fork(answers: int) -> int:
 class Trial:
     """Finds the suspects that matter, in few forks. They come likeliest first."""
 
-    def __init__(self, empties: list[Empty], seconds: float) -> None:
-        self._empties, self._patience = empties, seconds
+    def __init__(self, empties: list[Empty], figure: Figure, seconds: float) -> None:
+        self._empties, self._figure, self._patience = empties, figure, seconds
         self._deadline = time.monotonic() + 3 * seconds
-        self._results: dict[tuple[int, ...], dict[str, int] | None] = {}
+        self._results: dict[tuple[int, ...], Freed | None] = {}
 
-    def freed(self, chosen: list[int]) -> dict[str, int] | None:
+    def freed(self, chosen: list[int]) -> Freed | None:
         key = tuple(sorted(chosen))
         if key not in self._results and time.monotonic() < self._deadline:
-            self._results[key] = freed_by([self._empties[i] for i in key], self._patience)
+            empties = [self._empties[index] for index in key]
+            self._results[key] = freed_by(empties, self._figure, self._patience)
         return self._results.get(key)
 
     def needed(self, least: float) -> list[int]:
-        """A small set that frees about as much as all do, if that is at least `least` bytes."""
+        """A small set that frees about as much as all do, if that is at least `least`."""
         everything = list(range(len(self._empties)))
-        goal = _ENOUGH * self._bytes(everything)
+        goal = _ENOUGH * self._amount(everything)
         if goal < least:
             return []
         found: list[int] = []
         end = len(everything)
-        while end and self._bytes(found) < goal:
+        while end and self._amount(found) < goal:
             if len(found) == _MOST_NAMED or time.monotonic() > self._deadline:
                 return everything[:end] + found
             low, size = 0, 1  # the shortest run of the first ones that is enough beside `found`
-            while size < end and self._bytes(everything[:size] + found) < goal:
+            while size < end and self._amount(everything[:size] + found) < goal:
                 low, size = size, 2 * size
             size = min(size, end)
             while size - low > 1:
                 middle = (low + size) // 2
-                enough = self._bytes(everything[:middle] + found) >= goal
+                enough = self._amount(everything[:middle] + found) >= goal
                 low, size = (low, middle) if enough else (middle, size)
             end = size - 1
             found.insert(0, end)
         return found
 
-    def _bytes(self, chosen: list[int]) -> int:
-        return ((self.freed(chosen) if chosen else None) or {}).get("bytes", 0)
+    def _amount(self, chosen: list[int]) -> int:
+        freed = self.freed(chosen) if chosen else None
+        return freed.amount if freed else 0

@@ -13,7 +13,8 @@ from itertools import compress, repeat
 from operator import add, and_, lshift, not_, xor
 from typing import Any, Callable, NamedTuple
 
-from . import blocks, places
+from .. import places
+from . import blocks, locations
 
 CELL = type((lambda item: lambda: item)(0).__closure__[0])  # type: ignore[index]
 _LEAVES = frozenset(map(id, (str, bytes, int, float, bytearray)))
@@ -72,7 +73,7 @@ def sizes_of(objects: list[Any]) -> list[int]:
 
 def referents_finder() -> Callable[[Any], list[Any]]:
     """gc.get_referents, with the references that it leaves out."""
-    ndarray: Any = places.attributes(sys.modules.get("numpy")).get("ndarray", ())
+    ndarray: Any = locations.attributes(sys.modules.get("numpy")).get("ndarray", ())
 
     def referents(item: Any) -> list[Any]:
         found, kind = gc.get_referents(item), type(item)
@@ -122,7 +123,7 @@ class Heap:
 
         named = [(Root("module", name), module) for name, module in list(sys.modules.items())]
         probes = [
-            module for root, module in named if places.module_owner(root.name) == places.PROBE
+            module for root, module in named if locations.module_owner(root.name) == places.PROBE
         ]
         hidden = {id(part) for module in probes for part in (module, vars(module))}
         hidden |= {id(ours), id(workload), *map(id, vars(ours).values())}
@@ -213,7 +214,9 @@ class Heap:
 
 
 def _is_ours(item: Any) -> bool:
-    return type(item) is types.FrameType and item.f_code.co_filename.startswith(places.EXPLAIN)
+    return type(item) is types.FrameType and item.f_code.co_filename.startswith(
+        locations.INSPECTION
+    )
 
 
 def _is_call_of(item: Any, receivers: set[int], ours: set[int]) -> bool:
@@ -233,7 +236,7 @@ def _variables() -> tuple[list[tuple[Root, object]], list[tuple[Root, object]], 
         while frame:
             code = frame.f_code
             if code.co_filename != __file__ and frame.f_locals is not frame.f_globals:
-                whose, variables = places.owner(code.co_filename), list(frame.f_locals.items())
+                whose, variables = locations.owner(code.co_filename), list(frame.f_locals.items())
                 function = getattr(code, "co_qualname", code.co_name).replace("<locals>.", "")
                 if whose == places.PROBE:
                     own += [item for _, item in variables]

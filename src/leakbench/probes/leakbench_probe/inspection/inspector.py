@@ -1,71 +1,94 @@
-"""All that can be asked of one process. Arguments and answers are JSON, as a worker's must be."""
+"""Carries out the orders in one process, and keeps what a later one needs of an earlier."""
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import sys
-from contextlib import nullcontext
-from typing import Any
+import tracemalloc
+from typing import TYPE_CHECKING, Any, Collection
 
-from . import allocators, gauges, places
+from .. import libraries, places
+from ..gauge import malloc
+from ..gauge.inputs import Inputs
+from ..steps.held import HeldSteps
+from ..steps.source import Steps
+from . import allocators, emptying, figures, locations
+from .answers import Allocator, CallSite, Program, Totals
 from .calls import Calls
-from .losses import Losses
+from .confinement import confine
+from .cuts import Cuts, HeapCuts
 from .native import Native
 from .objects import Objects
+from .references import References
+
+if TYPE_CHECKING:
+    from .answers import Figure
 
 
 class Inspector:
-    def __init__(self, home: str) -> None:
-        self.home = home
-        self.extra: list[object] = []  # whatever else is the probe's own, and no suspect
-        self.objects = Objects(self, home)
-        self.native = Native(home)
-        self.calls = Calls(home)
-        self.losses = Losses(home)
+    def __init__(
+        self, steps: Steps | None = None, inputs: Inputs | None = None, pipes: Collection[int] = ()
+    ) -> None:
+        """A child has no steps or inputs, and no `pipes` to the harness."""
+        self.steps, self.inputs, self.pipes = steps, inputs, pipes
+        self.objects = Objects(self, steps)
+        self.native, self.calls, self.references = Native(), Calls(), References()
 
-    def start(self) -> None:
-        gc.unfreeze()  # the collector lists no frozen object
+    def watch_lines(self, figure: Figure) -> None:
+        if self.calls.active:
+            self.calls.restart()
+        elif figure == "references":
+            addresses = self.inputs.lost if self.inputs else ()
+            lost = [ctypes.cast(address, ctypes.py_object).value for address in addresses]
+            self.calls.start(lambda: sum(map(sys.getrefcount, lost)))
+        else:
+            self.calls.start(figures.READERS[figure])
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        part, _, name = method.rpartition(".")
-        # Under a name, so that a census finds it among the probe's variables.
-        tidy = gauges.own_cycles_freed() if name in ("count", "count_last") else nullcontext()
-        with tidy:
-            return getattr(getattr(self, part) if part else self, name)(*arguments)
+    def cut_step(self, in_malloc: bool, seconds: float) -> CallSite | None:
+        """Only a plain call in this thread can be cut."""
+        steps, lines = self.steps, self.objects.lost_lines
+        if not steps or isinstance(steps, HeldSteps) or steps.loop or not (in_malloc or lines):
+            return None
+        gc.freeze()  # each fork's collection is then quick
+        if in_malloc:
+            for _ in range(2):  # the first fills the probe's caches
+                site = HeapCuts(set(), seconds / 2).losing_site(steps.step)
+        else:
+            site = Cuts(lines, seconds).losing_site(steps.step)
+        gc.unfreeze()
+        return site
 
-    def read(self) -> dict[str, int]:
-        gauges.collect()
-        return gauges.read()
+    def empty_for_good(self, holder: int, steps: int) -> float:
+        assert self.steps
+        confine(self.pipes)
+        return emptying.freed_per_step(self.objects.shown[holder].empty, self.steps.run, steps)
 
-    def watch_holder(self, index: int) -> bool:
-        """Starts to look for the line that adds to it, if its entries can be counted."""
-        length = self.objects.length(index)
-        if length:
-            self.calls = Calls(self.home)
-            self.calls.start("entries", length)
-        return bool(length)
+    def totals(self) -> Totals:
+        figures.collect()
+        traced = tracemalloc.get_traced_memory()[0] + tracemalloc.get_tracemalloc_memory()
+        return Totals(figures.heap(), figures.READERS["addresses"](), libraries.pooled(), traced)
 
-    def runs(self) -> str:
-        """The function that multiprocessing started this process with, if it is a package's."""
-        current = getattr(sys.modules.get("multiprocessing"), "current_process", object)()
-        target: Any = getattr(current, "_target", None)
-        module = getattr(target, "__module__", None)
-        if not hasattr(target, "__qualname__") or places.module_owner(module).startswith("<"):
-            return ""
-        return f"{module}.{target.__qualname__}"
-
-    def descriptors(self) -> dict[str, int]:
-        return gauges.descriptor_kinds()
-
-    def allocators(self) -> list[dict[str, Any]]:
+    def allocators(self) -> list[Allocator]:
         return allocators.loaded()
 
-    def packages(self) -> dict[str, list[str]]:
-        """The import names in use, by the folder that they are installed in."""
+    def trim_malloc(self) -> None:
+        malloc.libc.malloc_trim(0)
+
+    def describe(self) -> Program:
         found: dict[str, set[str]] = {}
         for module in list(sys.modules.values()):
-            file = places.attributes(module).get("__file__")
+            file = locations.attributes(module).get("__file__")
             if type(file) is str and "-packages/" in file:
                 folder = file.rpartition("-packages/")[0] + "-packages"
-                found.setdefault(folder, set()).add(places.owner(file))
-        return {folder: sorted(names) for folder, names in found.items()}
+                found.setdefault(folder, set()).add(locations.owner(file))
+        packages = {folder: sorted(names) for folder, names in found.items()}
+        return Program(".".join(map(str, sys.version_info[:3])), packages, _target())
+
+
+def _target() -> str:
+    current = getattr(sys.modules.get("multiprocessing"), "current_process", object)()
+    target: Any = getattr(current, "_target", None)
+    module = getattr(target, "__module__", None)
+    known = hasattr(target, "__qualname__") and places.is_package(locations.module_owner(module))
+    return f"{module}.{target.__qualname__}" if known else ""

@@ -12,7 +12,7 @@ import types
 from functools import lru_cache
 from typing import Any
 
-from . import places
+from . import locations
 from .heap import type_module
 
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
@@ -35,12 +35,12 @@ def named_calls(frame: Any) -> list[str]:
 
 def _package(item: Any) -> str:
     if issubclass(type(item), types.ModuleType):
-        module = places.attributes(item).get("__name__")
+        module = locations.attributes(item).get("__name__")
     elif type(item) in _FUNCTIONS:
         module = item.__module__
     else:
         module = type_module(item if isinstance(item, type) else type(item))
-    owner = places.module_owner(module)
+    owner = locations.module_owner(module)
     return "" if owner.startswith("<") else owner
 
 

@@ -12,7 +12,10 @@ from bisect import bisect_left
 from itertools import takewhile
 from typing import Any
 
-from . import gauges, places
+from .. import places
+from ..doubts import notes
+from . import locations
+from .answers import NativeStack, NativeStacks, Place
 
 _INTERVAL = 40  # milliseconds between memray's own snapshots
 _MOST_STACKS = 1500
@@ -28,15 +31,14 @@ _INTERPRETER_FUNCTION = re.compile(
 
 
 class Native:
-    def __init__(self, home: str) -> None:
-        self.home = home
+    def __init__(self) -> None:
         self.moments: list[float] = []
 
-    def start(self, memray_folder: str, folder: str) -> None:
+    def start(self, memray_folder: str) -> None:
         sys.path.append(memray_folder)  # last, so that it replaces nothing of the workload's
         os.environ["DEBUGINFOD_URLS"] = ""
         self.memray = importlib.import_module("memray")
-        self.capture = os.path.join(folder, f"{os.getpid()}.memray")
+        self.capture = os.path.join(notes.FOLDER, f"{os.getpid()}.memray")
         self.tracker = self.memray.Tracker(
             destination=self.memray.FileDestination(self.capture, compress_on_exit=False),
             native_traces=True,
@@ -45,17 +47,14 @@ class Native:
         )
         self.tracker.__enter__()
 
-    def mark(self) -> None:
+    def mark(self, last: bool) -> None:
         """Stands still until memray has surely taken a snapshot."""
-        gauges.collect()
         self.moments.append(1000 * time.time())
         time.sleep(3 * _INTERVAL / 1000)
+        if last:
+            self.tracker.__exit__(None, None, None)
 
-    def stop(self) -> None:
-        self.tracker.__exit__(None, None, None)
-
-    def finish(self) -> dict[str, Any]:
-        """Each stack's gain in the two windows. Its frames are indexes, innermost first."""
+    def finish(self) -> NativeStacks:
         reader = self.memray.FileReader(self.capture, max_memory_records=10**6)
         times = [snapshot.time for snapshot in reader.get_memory_snapshots()]
         moments = [bisect_left(times, moment + 1) for moment in self.moments]
@@ -85,19 +84,18 @@ class Native:
             if stack:
                 indexes = [frames.setdefault(frame, len(frames)) for frame in stack]
                 how = self.memray.AllocatorType(record.allocator).name
-                facts = {"early": early, "late": late, "count": count, "allocator": how}
-                stacks.append({**facts, "frames": indexes})
+                stacks.append(NativeStack(early, late, count, how, indexes))
         os.unlink(self.capture)
-        return {"stacks": stacks, "frames": [self._frame(*frame) for frame in frames]}
+        return NativeStacks(stacks, [self._frame(*frame) for frame in frames])
 
-    def _frame(self, function: str, file: str, line: int) -> dict[str, Any]:
+    def _frame(self, function: str, file: str, line: int) -> Place:
         if _is_python(file):
-            return places.place(file, line, self.home, function)
+            return locations.place(file, line, function)
         installed = "-packages/" in file
-        name = places.short(file, self.home) if installed else os.path.basename(file)
+        name = locations.short(file) if installed else os.path.basename(file)
         owner = places.PYTHON if _is_interpreter(function, file) else ""
-        owner = places.owner(file) if installed else owner
-        return {"file": name, "line": line, "function": function, "owner": owner, "native": True}
+        owner = locations.owner(file) if installed else owner
+        return Place(name, line, function, owner, native=True)
 
 
 def _is_interpreter(function: str, file: str) -> bool:
@@ -122,4 +120,4 @@ def _stack(record: Any) -> list[tuple[str, str, int]]:
 
 def _workloads_part(stack: list[tuple[str, str, int]]) -> list[tuple[str, str, int]]:
     files = [file if _is_python(file) else "<native>" for _, file, _ in stack]
-    return [stack[depth] for depth in places.workloads_part(files)]
+    return [stack[depth] for depth in locations.workloads_part(files)]

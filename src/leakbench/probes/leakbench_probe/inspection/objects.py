@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import atexit
 import gc
+import math
 import time
 import tracemalloc
 from array import array
 from collections import Counter, deque
+from dataclasses import replace
 from functools import partial
 from itertools import compress, islice
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from . import blocks, emptying, gauges, origins
+from ..gauge import malloc
+from . import blocks, emptying, figures, origins
+from .answers import Garbage, Holder, Line, Lost, Retained, TypeGain
 from .chains import LRU, chain_to, namespace
 from .contents import Below, contents, heaviest_kind, new_entries
 from .heap import (
@@ -27,21 +31,28 @@ from .heap import (
 )
 from .suspects import Growth, Suspect, find_growth
 
+if TYPE_CHECKING:
+    from .answers import Figure
+
 _MOST_TRACED = 3000  # objects of one type
 _MOST_LINES = 8
 _MOST_TYPES = _MOST_MEASURED = 200
 _NEGLIGIBLE = 0.03
 
 
-class Holder:
+class Candidate:
     """A suspect, with no reference to any object that it has gained."""
 
-    def __init__(self, facts: dict[str, Any], empty: emptying.Empty, containers: list[Any]) -> None:
-        self.facts, self.empty, self.containers = facts, empty, containers
+    def __init__(
+        self, facts: Holder, empty: emptying.Empty, containers: list[Any], reach: int = 0
+    ) -> None:
+        """`reach` is the bytes below its new entries."""
+        self.facts, self.empty, self.containers, self.reach = facts, empty, containers, reach
+        self.variable: Root | None = None  # if it is one, what it holds is known only at the test
         self.values: Callable[[], list[Any]] = list  # what is under its name by now
-        self.if_replaced: Holder | None = None
+        self.if_replaced: Candidate | None = None
 
-    def current(self) -> Holder:
+    def current(self) -> Candidate:
         """A value that each step replaces may have had one address at every census."""
         now = self.values()
         if not (self.if_replaced and now):
@@ -52,24 +63,31 @@ class Holder:
 
 
 class Objects:
-    def __init__(self, ours: object, home: str) -> None:
-        self.ours, self.home = ours, home
-        self.workload: object = None  # a worker has none
+    def __init__(self, ours: object, workload: object) -> None:
+        self.ours, self.workload = ours, workload
         self.censuses: list[Census] = []
         self.first_code: set[int] = set()
-        self.holders: list[Holder] = []
-        self.lost: list[dict[str, Any]] = []
+        self.holders: list[Candidate] = []
+        self.lost: list[Lost] = []
         self.lost_lines: set[tuple[str, int]] = set()  # the innermost that make them
         self.snapshots: list[bytes] = []
-        self.garbage: dict[str, Any] | None = None
+        self.garbage: Garbage | None = None
 
-    def count(self) -> None:
-        self.censuses = [
-            *self.censuses[-1:],
-            Heap(self.workload, self.ours, self.first_code).census(),
-        ]
+    def count(self, last: bool) -> None:
+        gc.unfreeze()  # the collector lists no frozen object
+        figures.collect()
+        off = malloc.collector_off()
+        if off:  # the cycles that a census leaves would look like the workload's growth
+            gc.freeze()
+            gc.unfreeze()  # which leaves the youngest generation empty
+        if last:
+            self._count_last()
+        else:
+            self.censuses.append(Heap(self.workload, self.ours, self.first_code).census())
+        if off:
+            gc.collect(0)
 
-    def count_last(self) -> None:
+    def _count_last(self) -> None:
         """The third census, and all that needs its objects."""
         started = time.monotonic()
         heap = Heap(self.workload, self.ours, self.first_code)
@@ -79,29 +97,30 @@ class Objects:
         self.holders = [self._holder(heap, suspect, growth.old) for suspect in growth.suspects]
         _nest(self.holders, [heap.path(suspect.members[0])[1] for suspect in growth.suspects])
         self._note_rootless(heap, growth)
-        self.holders.sort(key=lambda holder: -max(holder.facts["reach"], holder.facts["gained"]))
+        self.holders.sort(key=lambda holder: -max(holder.reach, holder.facts.gained))
         self.old, self.known = growth.old, set(self.censuses[-1].keys)
 
-    def _holder(self, heap: Heap, suspect: Suspect, old: set[int]) -> Holder:
+    def _holder(self, heap: Heap, suspect: Suspect, old: set[int]) -> Candidate:
         members = [heap.objects[index] for index in suspect.members]
         facts = chain_to(heap, suspect.members[0])
-        facts.update(gained=suspect.gained, replaced=suspect.replaced, alike=len(members))
-        facts["others"] = [chain_to(heap, index)["within"] for index in suspect.members[1:8]]
+        facts.gained, facts.replaced, facts.alike = suspect.gained, suspect.replaced, len(members)
+        facts.others = [chain_to(heap, index).within for index in suspect.members[1:8]]
         below = Below(members if suspect.replaced else new_entries(members, old), old)
-        facts["kept"], facts["reach"] = contents(below, self.home) or None, below.weight
+        facts.kept, reach = contents(below), below.weight
         root, path = heap.path(suspect.members[0])
-        anew = {**facts, "replaced": True}
+        anew = replace(facts, replaced=True)
         if len(path) == 1:
-            replaced = Holder({**anew, "prepare": True}, partial(_release, root), [])
+            replaced = Candidate(anew, list, [], reach)
+            replaced.variable = root
             values = partial(values_of, root.function, root.name)
         else:
             above = heap.objects[path[-2]]
             names = [name for name, value in dict.items(_table(above)) if value is members[0]]
-            replaced = Holder(anew, partial(_unset, above, names, old), [above])
+            replaced = Candidate(anew, partial(_unset, above, names, old), [above], reach)
             values = partial(_under, above, names)
         if suspect.replaced:
             return replaced
-        holder = Holder(facts, partial(_each, emptying.drop_new, members, old), members)
+        holder = Candidate(facts, partial(_each, emptying.drop_new, members, old), members, reach)
         if len(members) == 1:
             holder.values, holder.if_replaced = values, replaced
         return holder
@@ -118,28 +137,20 @@ class Objects:
         callbacks = [census.exit_callbacks for census in self.censuses]
         if callbacks[0] < callbacks[1] < callbacks[2]:
             gained = growth.rootless.get(Root("atexit"), (0, 0))[1]
-            kept = contents(new_roots(Root("atexit")), self.home) if gained else None
-            facts: dict[str, Any] = {
-                "root": "atexit",
-                "name": "atexit",
-                "container": "list",
-                "kept": kept,
-            }
-            facts = {**facts, "links": ["atexit: the functions to call at exit"]}
-            self.holders.append(Holder({**facts, "gained": gained, "reach": 0}, atexit._clear, []))
+            kept = contents(new_roots(Root("atexit"))) if gained else None
+            links = ["atexit: the functions to call at exit"]
+            facts = Holder("atexit", "atexit", "list", links, gained=gained, kept=kept)
+            self.holders.append(Candidate(facts, atexit._clear, []))
         for root, (count, gained) in growth.rootless.items():
-            kept = contents(new_roots(root), self.home) or None
-            if root.kind == "garbage" and gauges.collector_off():
-                self.garbage = {"gained": gained, "kept": kept}
+            kept = contents(new_roots(root))
+            if root.kind == "garbage" and malloc.collector_off():
+                self.garbage = Garbage(gained, kept)
             elif root.kind == "native":
-                self.lost.append(
-                    {"type": root.name, "count": count, "gained": gained, "kept": kept}
-                )
+                self.lost.append(Lost(root.name, count, gained, kept=kept))
         for name, count, gained in _growing([census.unlisted for census in self.censuses]):
             immortal = last.immortal.get(name, 0) - self.censuses[0].immortal.get(name, 0)
-            facts = {"type": name, "count": count, "gained": gained}
-            self.lost.append({**facts, "immortal": immortal > count / 2})
-        self.lost.sort(key=lambda lost: -lost["gained"])
+            self.lost.append(Lost(name, count, gained, immortal=immortal > count / 2))
+        self.lost.sort(key=lambda lost: -lost.gained)
         del self.lost[_MOST_LINES:]
 
     def trace(self, depth: int) -> None:
@@ -147,53 +158,51 @@ class Objects:
         origins.start(depth)
 
     def snapshot(self, last: bool) -> None:
-        gauges.collect()
+        figures.collect()
         self.snapshots.append(origins.snapshot(last))
 
-    def finish(self, gained: float) -> dict[str, Any]:
-        """`gained` is the measured growth in bytes, beside which a suspect may be negligible."""
+    def finish(self, figure: Figure, expected: float) -> Retained:
+        gained = expected if figure == "memory" else math.inf  # bytes then tell of no suspect
         self.holders = [holder.current() for holder in self.holders]
         # Few bytes of a library's type may own many more.
-        if sum(lost["gained"] for lost in self.lost) < _NEGLIGIBLE * gained / 3:
-            self.lost = [lost for lost in self.lost if "." in lost["type"]]
+        if sum(lost.gained for lost in self.lost) < _NEGLIGIBLE * gained / 3:
+            self.lost = [lost for lost in self.lost if "." in lost.type]
         made = [self._made(holder) for holder in self.holders[:_MOST_LINES]]
         lost_at, with_parts = self._lost_made()
         self.lost_lines = {stack[0] for stacks in lost_at.values() for stack in stacks}
-        if self.garbage and self.garbage["kept"]:
-            kind = self.garbage["kept"]["type"]
+        if self.garbage and self.garbage.kept:
+            kind = self.garbage.kept.type
             new = [item for item in gc.get_objects() if type_name(type(item)) == kind]
-            self.garbage["made"] = origins.heaviest(_stacks(list(map(id, new))), self.home)
+            self.garbage.made = origins.heaviest(_stacks(list(map(id, new))))
             del new
         tracemalloc.stop()
         rises = origins.rises(self.snapshots)
         for holder, (named, every) in zip(self.holders, made):
-            holder.facts["made"] = origins.heaviest(named, self.home)
-            holder.facts["allocated"] = origins.heaviest(every, self.home)
+            holder.facts.made = origins.heaviest(named)
+            holder.facts.allocated = origins.heaviest(every)
         for lost in self.lost:
-            weighed = Counter({s: n + rises.get(s, 0) for s, n in lost_at[lost["type"]].items()})
-            lost["made"] = origins.heaviest(weighed, self.home)
+            weighed = Counter({s: n + rises.get(s, 0) for s, n in lost_at[lost.type].items()})
+            lost.made = origins.heaviest(weighed)
         heaviest = Counter(rises).most_common(_MOST_LINES)
         totals = sorted(_growing([census.totals for census in self.censuses]), key=lambda t: -t[2])
         if self.garbage:
             gc.unfreeze()
-            self.garbage["freed"] = emptying.freed_by([], self.patience, collect_first=False)
-        return {
-            "types": [{"name": n, "count": c, "gained": g} for n, c, g in totals[:_MOST_TYPES]],
-            "lines": [{"gained": n, "frames": origins.frames(s, self.home)} for s, n in heaviest],
-            "lost": self.lost,
-            # With the buffers that they own, which are blocks of their own from the same line.
-            "lost_traced": sum(rises.get(stack, 0) for stack in with_parts),
-            "garbage": self.garbage,
-            **self._tested(gained),
-        }
+            self.garbage.freed = emptying.freed_by([], figure, self.patience, collect_first=False)
+        found = Retained(lost=self.lost, garbage=self.garbage)
+        found.types = [TypeGain(*total) for total in totals[:_MOST_TYPES]]
+        found.lines = [Line(size, origins.frames(stack)) for stack, size in heaviest]
+        # With the buffers that they own, which are blocks of their own from the same line.
+        found.lost_traced = sum(rises.get(stack, 0) for stack in with_parts)
+        self._test(found, figure, expected, gained)
+        return found
 
     def length(self, index: int) -> Callable[[], int] | None:
         """A gauge of how many entries that one of the reported holders has."""
         holder = self.shown[index]
-        if holder.facts["name"] == "atexit":
+        if holder.facts.name == "atexit":
             return atexit._ncallbacks
         containers = holder.containers[:_MOST_MEASURED]
-        if holder.facts["replaced"] or not containers:
+        if holder.facts.replaced or not containers:
             return None
         if type(containers[0]) is LRU:
             return lambda: sum(one.cache_info().currsize for one in containers)
@@ -201,29 +210,29 @@ class Objects:
         base: Any = next((one for one in bases if issubclass(type(containers[0]), one)), None)
         return base and (lambda: sum(map(base.__len__, containers)))
 
-    def _made(self, holder: Holder) -> tuple[Counter[origins.Stack], Counter[origins.Stack]]:
+    def _made(self, holder: Candidate) -> tuple[Counter[origins.Stack], Counter[origins.Stack]]:
         """The stacks of what it has gained under tracemalloc: the named objects, and all."""
         below = self._fresh(holder)
-        kind = (holder.facts["kept"] or {}).get("type")
+        kind = holder.facts.kept and holder.facts.kept.type
         stacks = list(map(origins.stack_of, below.objects))
         sized = list(zip(stacks, below.sizes))
         named = (one for one, item in zip(sized, below.objects) if type_name(type(item)) == kind)
         # The first of the type is the one that was kept; later ones are what that one keeps.
-        first = named if holder.facts.get("replaced") else islice(named, below.entries)
+        first = named if holder.facts.replaced else islice(named, below.entries)
         return origins.tally(first), origins.tally(sized)
 
-    def _fresh(self, holder: Holder) -> Below:
-        at_exit = holder.facts["name"] == "atexit"
+    def _fresh(self, holder: Candidate) -> Below:
+        at_exit = holder.facts.name == "atexit"
         containers = [exit_callbacks()] if at_exit else holder.containers
-        if holder.facts.get("prepare"):
-            containers = [values_of(holder.facts["function"], holder.facts["name"])]
+        if holder.variable:
+            containers = [values_of(holder.facts.function, holder.facts.name)]
         # A value that is replaced at each step soon gets an address that it has had before.
-        known = self.old if holder.facts.get("replaced") else self.known
+        known = self.old if holder.facts.replaced else self.known
         return Below(new_entries(containers, known), known)
 
     def _lost_made(self) -> tuple[dict[str, Counter[origins.Stack]], set[origins.Stack]]:
         """Their stacks by type; and those of all of these types, with the ones that they hold."""
-        names = {lost["type"] for lost in self.lost}
+        names = {lost.type for lost in self.lost}
         found: dict[str, list[int]] = {name: [] for name in names}
         parts: set[int] = set()
         if names:
@@ -250,30 +259,24 @@ class Objects:
         }
         return made, set().union(*made.values(), *map(_stacks, found.values()))
 
-    def _tested(self, gained: float) -> dict[str, Any]:
+    def _test(self, found: Retained, figure: Figure, expected: float, gained: float) -> None:
         del self.known
         gc.unfreeze()
-        gauges.collect()
-        empties = [
-            one.empty() if one.facts.pop("prepare", 0) else one.empty for one in self.holders
-        ]
-        trial = emptying.Trial(empties, self.patience)  # type: ignore[arg-type]
-        needed = trial.needed(_NEGLIGIBLE * gained)
-        large = [
-            index
-            for index, one in enumerate(self.holders)
-            if one.facts["gained"] > gained / 20
-            or (one.facts["kept"] or {}).get("form") == "thread"
-        ]
+        figures.collect()
+        for one in self.holders:
+            if one.variable:
+                one.empty = emptying.release_local(one.variable.function, one.variable.name)
+        trial = emptying.Trial([one.empty for one in self.holders], figure, self.patience)
+        needed = trial.needed(_NEGLIGIBLE * expected)
+        facts = [one.facts for one in self.holders]
+        large = [i for i, one in enumerate(facts) if one.gained > gained / 20 or one.has_threads]
         shown = sorted({*needed, *large})[:_MOST_LINES]
         for index in shown:
-            self.holders[index].facts.update(alone=trial.freed([index]), needed=index in needed)
+            facts[index].alone, facts[index].needed = trial.freed([index]), index in needed
         self.shown = [self.holders[index] for index in shown]
-        return {
-            "holders": [holder.facts for holder in self.shown],
-            "together": trial.freed(needed) if needed else None,
-            "more_holders": len(set(needed) - set(shown)),
-        }
+        found.holders = [one.facts for one in self.shown]
+        found.together = trial.freed(needed) if needed else None
+        found.more_holders = len(set(needed) - set(shown))
 
 
 def _stacks(addresses: list[int]) -> Counter[origins.Stack]:
@@ -292,12 +295,12 @@ def _only_parts(objects: list[Any]) -> set[int]:
     return found - outside
 
 
-def _nest(holders: list[Holder], paths: list[list[int]]) -> None:
+def _nest(holders: list[Candidate], paths: list[list[int]]) -> None:
     """To empty a container for real would drop those inside it, so its test empties them too."""
     own = [holder.empty for holder in holders]
     for holder, path in zip(holders, paths):
         inner = [empty for empty, other in zip(own, paths) if path[-1] in other[:-1]]
-        if inner and not holder.facts["replaced"] and holder.facts["container"] != "module":
+        if inner and not holder.facts.replaced and holder.facts.container != "module":
             holder.empty = partial(_all, [holder.empty, *inner])
 
 
@@ -336,7 +339,3 @@ def _unset(holder: Any, names: list[Any], old: set[int]) -> None:
         holder, lambda item: id(item) in current if names else key_of(item) not in old
     ):
         raise TypeError("it cannot be emptied")
-
-
-def _release(root: Root) -> emptying.Empty:
-    return emptying.release_local(root.function, root.name)

@@ -8,7 +8,9 @@ import tracemalloc
 from collections import Counter
 from typing import Any, Iterable, Tuple
 
-from . import places
+from .. import places
+from . import locations
+from .answers import Place
 from .blocks import GC_HEADER
 
 Stack = Tuple[Tuple[str, int], ...]  # innermost first
@@ -64,7 +66,7 @@ def _totals(taken: bytes) -> Counter[Stack]:
 
 
 def workloads_part(stack: Stack) -> Stack:
-    return tuple(stack[depth] for depth in places.workloads_part([file for file, _ in stack]))
+    return tuple(stack[depth] for depth in locations.workloads_part([file for file, _ in stack]))
 
 
 def stack_at(address: int) -> Stack | None:
@@ -102,14 +104,14 @@ def tally(weighed: Iterable[tuple[Stack | None, int]]) -> Counter[Stack]:
     return totals
 
 
-def frames(stack: Stack, home: str) -> list[dict[str, Any]]:
+def frames(stack: Stack) -> list[Place]:
     """The innermost ones, and each of the user's with the function that it calls."""
-    users = [i for i, (file, _) in enumerate(stack) if places.owner(file) == places.USER]
+    users = [i for i, (file, _) in enumerate(stack) if locations.owner(file) == places.USER]
     wanted = {*range(_INNER_FRAMES), *(j for i in users[:_USER_FRAMES] for j in (i - 1, i))}
-    return [places.place(*frame, home) for depth, frame in enumerate(stack) if depth in wanted]
+    return [locations.place(*frame) for depth, frame in enumerate(stack) if depth in wanted]
 
 
-def heaviest(totals: Counter[Stack], home: str) -> list[dict[str, Any]]:
+def heaviest(totals: Counter[Stack]) -> list[Place]:
     """The heaviest stack through the line of the user's that has the most."""
     lines: Counter[Any] = Counter()
     for stack, weight in totals.items():
@@ -118,8 +120,8 @@ def heaviest(totals: Counter[Stack], home: str) -> list[dict[str, Any]]:
     stacks = [stack for stack, _ in totals.most_common() if _user_line(stack) == line]
     # A callback may run on a library's threads too, where its stack does not show the call.
     called = (stack for stack in stacks if _user_line(stack[::-1]) != line)
-    return frames(next(called, stacks[0]), home) if stacks else []
+    return frames(next(called, stacks[0])) if stacks else []
 
 
 def _user_line(stack: Stack) -> tuple[str, int] | None:
-    return next((frame for frame in stack if places.owner(frame[0]) == places.USER), None)
+    return next((frame for frame in stack if locations.owner(frame[0]) == places.USER), None)

@@ -7,7 +7,8 @@ import sys
 import threading
 from typing import Any
 
-from . import places
+from .. import places
+from . import locations
 
 
 class Tracer:
@@ -54,4 +55,4 @@ class Tracer:
 
 
 def is_users(frame: Any) -> bool:
-    return places.owner(frame.f_code.co_filename) == places.USER
+    return locations.owner(frame.f_code.co_filename) == places.USER

@@ -31,7 +31,8 @@ class Waits:
             return
         time.sleep(min(seconds, _MOMENT))
         while time.monotonic() < deadline and (
-            len(sys._current_frames()) > self._threads.get(me, threads) or _others_run()
+            len(sys._current_frames()) > self._threads.get(me, threads)
+            or procfs.others_run(_helpers())
         ):
             time.sleep(_MOMENT)
         alive = sys._current_frames()
@@ -76,8 +77,7 @@ def _children() -> list[int]:
     return procfs.children(os.getpid(), str(threading.get_native_id()))
 
 
-def _others_run() -> bool:
+def _helpers() -> list[tuple[int, str]]:
     """Python's threads, as a library's own may spin while they wait for work; and children."""
-    threads = (one for one in threading.enumerate() if one is not threading.current_thread())
-    busy = (procfs.is_busy(os.getpid(), str(one.native_id)) for one in threads)
-    return any(busy) or any(procfs.is_busy(pid, str(pid)) for pid in _children())
+    threads = [(os.getpid(), str(one.native_id)) for one in threading.enumerate()]
+    return threads + [(pid, str(pid)) for pid in _children()]

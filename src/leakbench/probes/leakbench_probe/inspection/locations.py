@@ -1,4 +1,4 @@
-"""Whose code a file holds, and a line of it as the user would name it."""
+"""Where code and objects come from, as the user would name it."""
 
 from __future__ import annotations
 
@@ -10,34 +10,16 @@ import types
 from functools import lru_cache
 from typing import Any
 
-from ..places import PROBES
+from .. import places
+from ..doubts.notes import INSPECTED
+from ..places import PROBE, PYTHON, STANDARD, USER
+from .answers import Place
 
-EXPLAIN = os.path.dirname(os.path.realpath(__file__)) + os.sep
-_STANDARD = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
-USER, PYTHON, PROBE = "<user>", "<python>", "<leakbench>"
+_PROBE = os.path.join(places.PROBES, "leakbench_probe", "")
+INSPECTION, _STEPS, _DOUBTS = (f"{_PROBE}{part}/" for part in ("inspection", "steps", "doubts"))
 _LONGEST_SOURCE = 100
-# Code that a library writes to a temporary folder.
-_GENERATED = {"/__autograph_generated_": "tensorflow", "/torchinductor_": "torch"}
 
-
-@lru_cache(maxsize=None)
-def owner(file: str) -> str:
-    """A package's import name, or USER, PYTHON or PROBE."""
-    path = os.path.realpath(file) if os.path.isabs(file) else file
-    if path.startswith(PROBES):
-        return PROBE
-    _, installed, inside = file.rpartition("-packages/")
-    if installed:
-        return inside.split("/")[0].split(".")[0]
-    for mark, package in _GENERATED.items():
-        if mark in file:
-            return package
-    if path.startswith((_STANDARD, "<")):
-        return PYTHON
-    if file.endswith((".pyx", ".pxi", ".pxd", ".c", ".cpp")) and not os.path.exists(file):
-        folders = [folder for folder in file.split("/")[:-1] if folder in sys.modules]
-        return folders[0] if folders else PYTHON
-    return USER
+owner = lru_cache(maxsize=None)(places.owner)
 
 
 def workloads_part(files: list[str]) -> list[int]:
@@ -45,14 +27,14 @@ def workloads_part(files: list[str]) -> list[int]:
     kept: list[int] = []
     stepped = False
     for depth, file in enumerate(files):
-        if file.startswith(EXPLAIN):
-            return kept if stepped else []
         if file.endswith("/multiprocessing/process.py"):  # a fork has its parent's frames too
             return kept or [depth]
-        if owner(file) == PROBE:
+        if owner(file) != PROBE:
+            kept += [depth] * (not stepped or not file.startswith("<"))
+        elif file.startswith(_STEPS):
             stepped = True
-        elif not stepped or not file.startswith("<"):
-            kept.append(depth)
+        elif not file.startswith(_DOUBTS):  # which wrap some of the workload's calls
+            return kept if stepped else []
     return kept
 
 
@@ -74,29 +56,24 @@ def attributes(item: object) -> Any:
     return found if issubclass(type(found), (dict, types.MappingProxyType)) else {}
 
 
-def short(file: str, home: str) -> str:
+def short(file: str) -> str:
     """Enough to tell the user's tasks.py from asyncio's, and nothing of this machine."""
     _, installed, inside = file.rpartition("-packages/")
     if installed or not os.path.isabs(file):
         return inside
     path = os.path.realpath(file)
-    if path.startswith(_STANDARD):
-        return "python{}.{}/{}".format(*sys.version_info[:2], path[len(_STANDARD) :])
-    for folder in (home, os.getcwd()):
+    if path.startswith(STANDARD):
+        return "python{}.{}/{}".format(*sys.version_info[:2], path[len(STANDARD) :])
+    for folder in (INSPECTED, os.getcwd()):
         if path.startswith(os.path.join(os.path.realpath(folder), "")):
             return os.path.relpath(path, os.path.realpath(folder))
     return "/".join(path.split("/")[-2:])
 
 
-def place(file: str, line: int, home: str, function: str = "") -> dict[str, Any]:
+def place(file: str, line: int, function: str = "") -> Place:
     source = linecache.getline(file, line).strip()
-    return {
-        "file": short(file, home),
-        "line": line,
-        "function": _functions(file).get(line, function),
-        "owner": owner(file),
-        "source": source if len(source) <= _LONGEST_SOURCE else f"{source[:_LONGEST_SOURCE]}...",
-    }
+    source = source if len(source) <= _LONGEST_SOURCE else f"{source[:_LONGEST_SOURCE]}..."
+    return Place(short(file), line, _functions(file).get(line, function), owner(file), source)
 
 
 @lru_cache(maxsize=None)

@@ -12,7 +12,8 @@ import types
 from collections import Counter
 from typing import Any
 
-from . import places
+from . import locations
+from .answers import Losses
 from .heap import referents_finder, type_name
 from .names import named_calls
 from .tracing import Tracer
@@ -22,9 +23,8 @@ _SHARED = (type, types.ModuleType, types.FunctionType, types.CodeType, types.Fra
 _MOST_REFERENCES = 50  # with more, the rest of the program moves the count too
 
 
-class Losses(Tracer):
-    def __init__(self, home: str) -> None:
-        self.home = home
+class References(Tracer):
+    def __init__(self) -> None:
         self.kinds: set[str] = set()
         self.gains: Counter[tuple[str, int]] = Counter()
         self.named: dict[tuple[str, int], list[str]] = {}
@@ -108,16 +108,12 @@ class Losses(Tracer):
             counts[key] = max(0, counts[key])  # Python 3.14 may only have borrowed it
         return {key: count for key, count in counts.items() if count < _MOST_REFERENCES}
 
-    def calls(self) -> list[tuple[dict[str, Any], list[str]]]:
-        """Each line that ran, with the packages' functions that it names."""
-        named = ((line, calls) for line, calls in self.named.items() if calls)
-        return [(places.place(*line, self.home), calls) for line, calls in named]
-
-    def finish(self, steps: int) -> dict[str, Any] | None:
+    def finish(self, steps: int) -> Losses:
         self.remove()
         self.running.clear()
-        for (file, line), gained in self.gains.most_common(1):
+        named = [(locations.place(*line), calls) for line, calls in self.named.items() if calls]
+        for line, gained in self.gains.most_common(1):
             # What one line hands to an object out of sight, another may take back.
             if min(gained, sum(self.gains.values())) >= steps / 2:
-                return places.place(file, line, self.home)
-        return None
+                return Losses(locations.place(*line), named)
+        return Losses(None, named)
