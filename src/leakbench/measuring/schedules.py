@@ -36,6 +36,8 @@ _TRIM_FROM, _TRIM_UNTIL = 1 / 10, 1 / 2
 _STEPS_PER_SAMPLING, _SHORTEST_STRIDE, _LONGEST_STRIDE = 24, 1 / 128, 1 / 20
 # A brief run takes a firm verdict from this share of the budget or of a supply, and any from this.
 _FIRM_AFTER, _ANY_AFTER = 1 / 8, 1 / 3
+# Or firm growth, once it has these steps or has gained these bytes: that is plenty to explain.
+PLENTY_OF_STEPS, PLENTY_OF_BYTES = 200_000, 24e6
 
 
 class Schedule(ABC):
@@ -159,17 +161,19 @@ class BriefSchedule(AdaptiveSchedule):
 
     def _enough(self, whole: Sequence[Sample]) -> bool:
         samples, used = judged_samples(whole), max(self._spent, self.headroom.used)
-        due = used >= _FIRM_AFTER and samples[-1].step >= self._next_look
+        last = samples[-1]
+        plenty = last.step >= PLENTY_OF_STEPS or last.live - whole[1].live >= PLENTY_OF_BYTES
+        due = (plenty or used >= _FIRM_AFTER) and last.step >= self._next_look
         if self.headroom.disk_is_full or not (due or self.headroom.running_out):
             return self.headroom.disk_is_full
-        self._next_look = samples[-1].step * _BETWEEN_LOOKS
+        self._next_look = last.step * _BETWEEN_LOOKS
         found = self.so_far = _find(samples)
         if found is None or found.verdict == "inconclusive":
             return False
         if found.verdict == "growing":
             return found.growth.firm or used >= _ANY_AFTER or self.headroom.running_out
         # What the user's timers keep takes time to show, however many steps there are.
-        waits = samples[-1].background or samples[-1].pending
+        waits = last.background or last.pending
         return self._spent >= (_FIRM_AFTER if found.growth.firm and not waits else _ANY_AFTER)
 
 

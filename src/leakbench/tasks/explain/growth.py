@@ -8,6 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from leakbench.measuring.inspecting import MAIN
+from leakbench.measuring.schedules import PLENTY_OF_BYTES, PLENTY_OF_STEPS
 from leakbench.probes.leakbench_probe.inspection.answers import Figure
 from leakbench.results.outcome import Outcome, outcome_of
 from leakbench.trace import Run, Sample
@@ -29,10 +30,10 @@ _FIGURES: dict[Channel, Figure] = {
 }  # fmt: skip
 _OWN: Final = ("heap", "mapped", "files")
 _BESIDE: tuple[Channel, ...] = ("threads", "fds", "gpu", "shm", "memory", "references")
-# A pass needs no more steps than these, than gain this much, or than take this share of the budget.
-_MOST_STEPS, _PLENTY_OF_TIME = 200_000, 1 / 10
-_PLENTY: dict[Figure, float] = {"memory": 24e6, "shm": 24e6, "addresses": 16e9}
-_PLENTY_OF_THINGS, _FEWEST_STEPS, _MOST_TIME = 160, 8, 1 / 2
+# A pass needs no more steps than gain this much, or than take this share of the budget.
+_PLENTY = {"memory": PLENTY_OF_BYTES, "shm": PLENTY_OF_BYTES, "addresses": 16e9}
+_PLENTY_OF_THINGS, _PLENTY_OF_TIME = 160, 1 / 10
+_FEWEST_STEPS, _MOST_TIME = 8, 1 / 2
 _SAME_RATE = 0.15
 
 
@@ -107,7 +108,7 @@ def _stretch(run: Run, found: Finding, budget: float) -> tuple[int, int]:
     middle, end = samples[len(samples) // 2], samples[-1]
     pace = max(1e-9, (end.seconds - middle.seconds) / max(1, end.step - middle.step))
     gain = _PLENTY.get(_FIGURES[found.channel], _PLENTY_OF_THINGS)
-    plenty = max(_FEWEST_STEPS, min(_MOST_STEPS, gain / rate, _PLENTY_OF_TIME * budget / pace))
+    plenty = max(_FEWEST_STEPS, min(PLENTY_OF_STEPS, gain / rate, _PLENTY_OF_TIME * budget / pace))
     # A pass makes some more steps after it, which a run that came to an end has no room for.
     ended = run.status != "ok" or bool(run.script and run.script.ended)
     most = max(_FEWEST_STEPS, int(min(end.step / (1 + ended), _MOST_TIME * budget / pace)))
