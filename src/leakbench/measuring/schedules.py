@@ -164,7 +164,8 @@ class BriefSchedule(AdaptiveSchedule):
     def _enough(self, whole: Sequence[Sample]) -> bool:
         samples, used = judged_samples(whole), max(self._spent, self.headroom.used)
         last = samples[-1]
-        plenty = last.step >= PLENTY_OF_STEPS or last.live - whole[1].live >= PLENTY_OF_BYTES
+        gained = last.live - whole[1].live + (last.shm or 0)
+        plenty = last.step >= PLENTY_OF_STEPS or gained >= PLENTY_OF_BYTES
         due = (plenty or used >= _FIRM_AFTER) and last.step >= self._next_look
         if self.headroom.disk_is_full or not (due or self.headroom.running_out):
             return self.headroom.disk_is_full

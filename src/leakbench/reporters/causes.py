@@ -8,8 +8,8 @@ from leakbench.probes.leakbench_probe.places import USER
 from leakbench.results.explanations import Chain, WordedCause
 from leakbench.tasks.explain import causes
 from leakbench.tasks.explain.causes import Cause, Held, LostObjects, NativeBlocks, Pool
+from leakbench.tasks.explain.frames import innermost, users_line
 from leakbench.tasks.explain.holders import NOTHING
-from leakbench.tasks.explain.places import innermost, users_line
 from leakbench.text import counted, sentence
 from leakbench.units import format_bytes
 

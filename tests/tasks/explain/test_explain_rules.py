@@ -63,12 +63,11 @@ def test_symbols_read_as_in_their_source(symbol, name):
 
 
 def run_of(steps=4000, **channels):
-    samples = [
-        Sample(
-            step, step / 1000, step / 1000, **{name: int(at(step)) for name, at in channels.items()}
-        )
-        for step in (0, 1, *range(50, steps + 1, 50))
-    ]
+    def sample(step):
+        figures = {name: int(at(step)) for name, at in channels.items()}
+        return Sample(step, step / 1000, step / 1000, **figures)
+
+    samples = list(map(sample, (0, 1, *range(50, steps + 1, 50))))
     return Run(status="ok", steps=steps, samples=samples)
 
 

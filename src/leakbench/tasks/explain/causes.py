@@ -14,7 +14,7 @@ from leakbench.probes.leakbench_probe.inspection.answers import (
     Place,
 )
 from leakbench.results.explanations import Kind
-from leakbench.tasks.explain.places import users_line
+from leakbench.tasks.explain.frames import users_line
 
 Stack = tuple[float, Sequence[Place]]  # its bytes a step, and its frames
 

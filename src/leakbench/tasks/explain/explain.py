@@ -14,6 +14,7 @@ from leakbench.tasks.check.leaks import scheduled_run
 from leakbench.tasks.explain import level, shares
 from leakbench.tasks.explain.calls import call_cause, site_of
 from leakbench.tasks.explain.causes import Cause, Held, LostObjects, TracedLine
+from leakbench.tasks.explain.frames import users_line
 from leakbench.tasks.explain.growth import Growth, growth_of
 from leakbench.tasks.explain.holders import holder_causes, thread_causes
 from leakbench.tasks.explain.lost import lost_causes
@@ -26,7 +27,6 @@ from leakbench.tasks.explain.passes import (
     follow_objects,
     memray_folder,
 )
-from leakbench.tasks.explain.places import users_line
 from leakbench.tasks.explain.shares import LEAST, NEGLIGIBLE, covered
 from leakbench.tasks.explain.stacks import stack_causes, unseen_share, with_later_call, with_makers
 from leakbench.trace import Run

@@ -7,8 +7,8 @@ from leakbench.probes.leakbench_probe.inspection.answers import Freed, Holder, P
 from leakbench.probes.leakbench_probe.places import PYTHON
 from leakbench.tasks.explain.calls import site_of
 from leakbench.tasks.explain.causes import Cause, Cycles, Held, Threads
+from leakbench.tasks.explain.frames import innermost, users_line
 from leakbench.tasks.explain.passes import Process
-from leakbench.tasks.explain.places import innermost, users_line
 
 _APART = 0.15  # of what all free together: a holder that frees this much alone is its own cause
 NOTHING = 0.05

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from leakbench.probes.leakbench_probe.inspection.answers import CallSite, Lost, Place
 from leakbench.tasks.explain.causes import Cause, LostObjects
+from leakbench.tasks.explain.frames import called, innermost, users_line
 from leakbench.tasks.explain.passes import Process
-from leakbench.tasks.explain.places import called, innermost, users_line
 
 _WORTH_NAMING = 0.1  # of the lost bytes
 

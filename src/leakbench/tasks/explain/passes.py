@@ -67,14 +67,13 @@ def run_pass(
     lead: Callable[[Probe], Iterator[Facts]],
     default_allocator: bool = False,
 ) -> Facts:
-    """The last that `lead` yields. Raises NoAnswer if the workload does not get to the first."""
+    """What `lead` yields, however it ends after that. Raises NoAnswer if it does not get there."""
     found: list[Facts] = []
 
     def keep(probe: Probe) -> None:
         subject.progress.detail("running")
         for facts in lead(probe):
-            if not found:
-                subject.program = probe.ask_main(orders.Describe())
+            subject.program = probe.ask_main(orders.Describe())
             found.append(facts)
 
     workload = replace(subject.workload, inspection=kind, default_allocator=default_allocator)
@@ -83,7 +82,7 @@ def run_pass(
     )
     if not found:
         raise NoAnswer(f"{run.status}: {run.reason}")
-    return found[-1]
+    return found[0]
 
 
 def _warm_up(probe: Probe, growth: Growth, steps: int, seconds: float) -> list[int]:
@@ -252,6 +251,9 @@ def follow_native(
         if (pid := pid if in_worker else MAIN) is None:
             yield NativeFacts()
             return
+        # Until it is past the files that the measured run has left, it may only write them anew.
+        while figure == "shm" and probe.steps < end.step and not probe.sample().shm:
+            probe.run(end.step // 8)
         windows = _record(probe, pid, memray, steps, seconds) if memray else None
         found = _lines(probe, pid, figure, steps, seconds)  # reading stacks leaves malloc slow
         if cut:

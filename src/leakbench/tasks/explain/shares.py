@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from leakbench.tasks.explain.causes import Cause, Held, LostObjects, NativeBlocks
-from leakbench.tasks.explain.places import users_line
+from leakbench.tasks.explain.frames import users_line
 
 NEGLIGIBLE = 0.05
 LEAST = 0.2  # with less, nothing is explained

@@ -10,8 +10,8 @@ from leakbench.probes.leakbench_probe.inspection.answers import CallSite, Figure
 from leakbench.probes.leakbench_probe.places import PYTHON, USER
 from leakbench.tasks.explain.calls import packages_of, signature_of
 from leakbench.tasks.explain.causes import Cause, LostObjects, NativeBlocks
+from leakbench.tasks.explain.frames import innermost, users_line
 from leakbench.tasks.explain.passes import Memray
-from leakbench.tasks.explain.places import innermost, users_line
 from leakbench.tasks.explain.symbols import only_allocates, only_forwards, readable
 
 # A pool takes its memory by mmap too, but who asked for that says nothing of who keeps it.
