@@ -10,6 +10,7 @@ from support import ROOT
 from leakbench.catalog import Catalog
 from leakbench.probes.leakbench_probe.inspection.answers import (
     CallSite,
+    Freed,
     Gains,
     Holder,
     Kept,
@@ -34,6 +35,7 @@ from leakbench.results.store import Store
 from leakbench.tasks.explain.calls import site_of
 from leakbench.tasks.explain.causes import Held, NativeBlocks, TracedLine
 from leakbench.tasks.explain.growth import growth_of
+from leakbench.tasks.explain.holders import holder_causes
 from leakbench.tasks.explain.known import Explained, recognised
 from leakbench.tasks.explain.lost import lost_causes
 from leakbench.tasks.explain.passes import Memray, Process
@@ -206,6 +208,14 @@ def test_a_class_that_has_the_growing_container_is_credited_with_its_own_blocks(
     cause, *left = with_native([held], [blocks])
     assert (cause.share, cause.inferred) == (share, not left)
     assert ("the native blocks that Pool allocates" in worded(cause).what) is not bool(left)
+
+
+def test_a_container_inside_the_one_that_frees_it_all_is_no_cause_of_its_own():
+    outer = Holder("state", "state.all", "dict", [], gained=1000, needed=True, alone=Freed(1000))
+    inner = Holder("state", "state.all['a'].map", "dict", [], gained=70, alone=Freed(70))
+    retained = Retained(holders=[inner, outer], together=Freed(1000))
+    [cause] = holder_causes(Process(retained, 100, 10, emptied=10), in_bytes=True)
+    assert (cause.holders, cause.share) == ([outer], 1)
 
 
 def test_a_class_that_is_lost_through_its_method_is_known_as_the_class():

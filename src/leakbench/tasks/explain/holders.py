@@ -50,11 +50,14 @@ def holder_causes(process: Process, in_bytes: bool) -> Iterator[Cause]:
     rest = together - sum(share(holder.alone) or 0 for holder in needed if holder not in joint)
     if len(joint) < 2 or rest < 2 * sum(share(holder.alone) or 0 for holder in joint):
         joint = []
-    # One that frees nothing, beside others that free it all, is only a part of what they hold.
+    # Beside others that free it all, one that frees nothing or lies inside them is only a part.
+    inside = tuple(holder.name + edge for holder in needed for edge in ".[<")
     apart = [
         holder
         for holder in found.holders
-        if holder.needed or together < 1 - _APART or (share(holder.alone) or 0) >= NOTHING
+        if holder.needed
+        or together < 1 - _APART
+        or ((share(holder.alone) or 0) >= NOTHING and not holder.name.startswith(inside))
     ]
     alike: dict[object, list[Holder]] = {}
     for holder in apart:
