@@ -6,8 +6,8 @@ from itertools import repeat
 import pytest
 from package_index import PackageIndex
 
-from leakbench.environments.indexes import Index
-from leakbench.environments.simple_api import File, download, list_files, size_at
+from leakbench.environments.indexes.configured import Index
+from leakbench.environments.indexes.simple_api import File, download, list_files, size_at
 from leakbench.errors import Unanswered
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pytest
 from package_index import PackageIndex
 
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 
 
 class Got(NamedTuple):

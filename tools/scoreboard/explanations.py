@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from leakbench.environments.interpreter import Interpreter
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.errors import NoAnswer
-from leakbench.measuring.workload import Workload
+from leakbench.measuring.workload import Limits, Workload
 from leakbench.progress import SILENT
 from leakbench.reporters.diagnosis import explanation_of
 from leakbench.reporters.explanations import evidence
@@ -33,8 +33,7 @@ def ask_why(entry: Entry) -> Told:
             found = explain_file(
                 Workload(entry.file),
                 Interpreter(str(python)),
-                30,
-                4 * 10**9,
+                Limits(30, 4 * 10**9),
                 SILENT,
                 explanation_of,
             )

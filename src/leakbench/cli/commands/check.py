@@ -1,4 +1,3 @@
-import datetime
 from pathlib import Path
 
 import click
@@ -19,34 +18,15 @@ Exit codes: 0 no growth, 1 growth, 2 bad input, 3 no answer.
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("file", type=click.Path(path_type=Path))
-@workload_options.arguments
-@workload_options.line
-@workload_options.in_place
-@workload_options.python
-@workload_options.requirements
-@workload_options.as_of
-@workload_options.budget
-@workload_options.max_memory
+@workload_options.given()
 @click.option(
     "--default-allocator/--no-default-allocator",
     default=None,
     help="Also run it as a program would, to see what malloc keeps. Default: if threads are busy.",
 )
-@options.as_json
-@options.markdown
+@options.form
 def command(
-    file: Path,
-    arguments: tuple[str, ...],
-    line: str | None,
-    in_place: bool,
-    python: str | None,
-    requirements: tuple[str, ...],
-    as_of: datetime.date | None,
-    budget: float,
-    max_memory: int,
-    default_allocator: bool | None,
-    as_json: bool,
-    markdown: bool,
+    file: Path, given: workload_options.Given, default_allocator: bool | None, form: str
 ) -> int:
     """Does this Python code leak?
 
@@ -55,9 +35,7 @@ def command(
     """
     from msgspec.structs import asdict
 
-    from leakbench.environments.interpreter import Interpreter
     from leakbench.measuring.entry import Interrupted
-    from leakbench.measuring.validation import workload_of
     from leakbench.reporters.markdown.check import check_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.check import print_check
@@ -65,22 +43,20 @@ def command(
     from leakbench.tasks.check.imports import missing_module
     from leakbench.tasks.check.leaks import Checked, check
 
-    options.require_one_format(as_json, markdown)
-    workload = workload_of(file, line, arguments, same_python=python is None, in_place=in_place)
+    workload, limits = given.workload(file), (given.budget, given.max_memory)
     interrupted = False
     try:
         with console.Activity().shown() as activity, activity.task(file.name) as progress:
-            interpreter = Interpreter(python, requirements, as_of)
-            checked = check(workload, interpreter, budget, max_memory, default_allocator, progress)
+            checked = check(workload, given.interpreter(), *limits, default_allocator, progress)
     except Interrupted as stop:
         interrupted, checked = True, Checked(stop.run, outcome_of(stop.run), None)
     outcome = checked.outcome
-    if as_json:
+    if form == "json":
         console.print_json(asdict(outcome) | {"default_allocator": checked.default_allocator})
-    elif markdown:
+    elif form == "markdown":
         console.print_text(check_comment(checked, options.command_line()))
     else:
-        print_check(file, checked, budget)
+        print_check(file, checked, given.budget)
     if interrupted:
         console.err.print("Interrupted. That is the verdict so far.")
         return EXIT_INTERRUPTED

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from leakbench.catalog.lock import digest
 from leakbench.environments.cache import Cache
-from leakbench.environments.pypi import run_uv
+from leakbench.environments.indexes.pypi import run_uv
 from leakbench.errors import NoAnswer
 from leakbench.measuring.entry import measure
 from leakbench.measuring.inspecting import MAIN, Led, Probe

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from leakbench.catalog import REPORTED, Catalog, Pin
-from leakbench.environments.build import environment
+from leakbench.environments.builds.from_lock import environment
+from leakbench.environments.builds.interpreter import Interpreter
 from leakbench.environments.cache import Cache
-from leakbench.environments.interpreter import Interpreter
 from leakbench.errors import NoAnswer
 from leakbench.masking import anonymize
 from leakbench.measuring.containing import require_containment
@@ -32,8 +32,7 @@ Wording = Callable[[Diagnosis], Explanation]
 def explain_file(
     workload: Workload,
     interpreter: Interpreter,
-    budget: float,
-    max_memory: int,
+    limits: Limits,
     progress: Progress,
     word: Wording,
     store: Store | None = None,
@@ -43,18 +42,12 @@ def explain_file(
     require_containment(workload, cache)
     workload = dataclasses.replace(workload, packages=names_in(interpreter.requirements))
     with interpreter.executable(cache, progress) as python:
-        subject = Subject(workload, python, Limits(budget, max_memory), cache, progress)
+        subject = Subject(workload, python, limits, cache, progress)
         return _explained(subject, None, word, store)
 
 
 def explain_pin(
-    pin: Pin,
-    store: Store,
-    machine: str | None,
-    budget: float,
-    max_memory: int,
-    progress: Progress,
-    word: Wording,
+    pin: Pin, store: Store, machine: str | None, limits: Limits, progress: Progress, word: Wording
 ) -> Explanation:
     variant = pin.case.variants[REPORTED]
     workload = Workload.of(pin.case, variant)
@@ -66,7 +59,6 @@ def explain_pin(
     current, cache = fingerprint(pin, variant), Cache()
     workload = dataclasses.replace(workload, args=["-s", *variant.args])
     with environment(pin.lock_for(variant), cache, progress) as prefix:
-        limits = Limits(budget, max_memory)
         subject = Subject(workload, prefix / "bin/python", limits, cache, progress)
         found = _explained(subject, _stored_growth(store, machine, pin), word, store, pin.case.name)
     places = {pin.case.folder: "<case>", cache.root: "<cache>"}

@@ -1,16 +1,16 @@
 """`leakbench run`: measure the planned jobs, here or on a cluster, and store each trace."""
 
+import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from leakbench import host, wording
-from leakbench.environments import eviction
-from leakbench.environments.cache import Cache
+from leakbench.environments.cache import Cache, eviction
 from leakbench.progress import Progress
 from leakbench.results import asv_export
 from leakbench.results.account import Result
+from leakbench.results.freshness import fingerprint
 from leakbench.results.machine import describe_machine, machine_name
-from leakbench.results.measurement import evaluate
 from leakbench.results.store import Store, Stored
 from leakbench.tasks.run.local import run_locally
 from leakbench.tasks.run.pins import measure, record
@@ -93,8 +93,8 @@ def _store_each(
     with closing(traces):
         for job, trace in traces:
             stored = Stored(record(store, job.pin, trace), trace)
-            row = evaluate(job.pin, job.variant, trace)
-            done[job] = Result(job.pin, job.variant, stored, row)
+            done[job] = Result(job.pin, job.variant, stored, fingerprint(job.pin, job.variant))
+            row = done[job].measurement
             answer = wording.answer(row.reproduced) if row.status == "ok" else row.status
             progress.say(
                 f"[{len(done)}/{count}] {job.label}{' (model)' * job.variant.model}: {answer}"
@@ -104,9 +104,9 @@ def _store_each(
 
 
 def _size(cache: Cache) -> str:
-    if (size := cache.last_size()) is None:
+    if (size := eviction.last_size(cache.layout)) == math.inf:
         return f"has no cap; to give it one, set {eviction.VARIABLE} to a size such as 12GB."
     return (
-        f"takes {format_bytes(size)} of the {format_bytes(cache.cap())} that it may;"
+        f"takes {format_bytes(size)} of the {format_bytes(eviction.cap())} that it may;"
         " to free it: leakbench cache --prune"
     )
