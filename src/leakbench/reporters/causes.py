@@ -146,7 +146,7 @@ def _words(cause: Cause, first: Opening) -> _Words:
             )
         case causes.CopiedPages():
             return _Words(
-                f"No process grows, but {format_bytes(cause.copied)} that the program shared with"
+                f"It is no leak, but {format_bytes(cause.copied)} that the program shared with"
                 f" {counted(cause.workers, 'forked worker')} became copies, and up to"
                 f" {format_bytes(cause.shared)} more can: a shared page is copied when it is"
                 " written to, and reading a Python object writes its reference count",

@@ -50,7 +50,9 @@ def summary(found: Diagnosis) -> str:
         return _no_cause(found) if found.growth.figure else _no_growth(found)
     (cause, *others), growth = found.causes, found.growth
     first = worded(cause)
-    whole = f"the growth of {_rate(growth.figure, growth.rate)}" if growth.figure else "the climb"
+    whole = "the climb"
+    if growth.figure and not found.dwarfed:
+        whole = f"the growth of {_rate(growth.figure, growth.rate)}"
     text = f"That accounts for {percent(cause.share)} of {whole}"
     if first.test:
         text += f"{',' if freed_nothing(cause) else ';'} {first.test}"
@@ -113,6 +115,8 @@ def _climb(found: Diagnosis) -> str:
 
 def _notes(found: Diagnosis) -> Iterator[str]:
     growth, outcome = found.growth, found.growth.outcome
+    if found.dwarfed:
+        yield f"Live memory grows too, by far less. {summary(found.dwarfed)}"
     if growth.others:
         yield f"It also gains {joined([_rate(*other) for other in growth.others.items()])}."
     if found.closed and found.causes:

@@ -44,6 +44,14 @@ def test_pages_that_a_worker_copies_are_named_with_the_line_that_reads_them(proj
     assert (found["kind"], found["growth_per_step"], found["known_case"]) == ("pool", 0, None)
 
 
+def test_copied_pages_lead_where_they_dwarf_a_leak_and_the_leak_is_told_too(project):
+    source = WORKERS.format("[f'{n:04000}' for n in range(25_000)]")
+    found = explain(project, f"{source}    KEPT.append(bytes(500))\nKEPT = []", code=0)
+    assert "that the program shared with 1 forked" in found["summary"]
+    assert found["growth_per_step"] == pytest.approx(550, rel=0.2)
+    assert "bytes objects pile up in w.KEPT" in found["notes"][0]
+
+
 def test_a_worker_that_reads_one_large_object_copies_nothing(project):
     assert explain(project, WORKERS.format("['x' * 10**8]"), code=3)["findings"] == []
 

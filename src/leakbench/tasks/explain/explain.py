@@ -45,6 +45,7 @@ class Diagnosis:
     closed: tuple[str, str] | None = None  # a child that grows, and why it cannot be looked into
     failures: dict[Literal["memray", "native", "pages"], str] = field(default_factory=dict)
     bounded: "Diagnosis | None" = None  # of a cache that was kept from filling
+    dwarfed: "Diagnosis | None" = None  # of the growth, where copied pages are far more
     # Where nothing keeps growing:
     taken: level.Taken | None = None
     file_pages: Counter[str] = field(default_factory=Counter)
@@ -65,6 +66,8 @@ def explain(subject: Subject, run: Run | None = None) -> Diagnosis:
     if not growth.figure:
         return _without_growth(subject, growth)
     found = _attribute(subject, growth)
+    if not run and (copies := level.copies_that_dwarf(subject, growth)):
+        return Diagnosis(growth, [copies], dwarfed=found)
     # As `check` does: a cache that is filling may hide a leak beside it.
     if found.is_of_a_bounded_cache and (rest := _measure(subject, trim=True)).figure:
         beside = _attribute(subject, rest)

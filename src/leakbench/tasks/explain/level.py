@@ -16,14 +16,17 @@ from leakbench.probes.leakbench_probe.inspection.answers import CallSite, Figure
 from leakbench.tasks.check.allocator import compare, threads_allocate
 from leakbench.tasks.explain.calls import at_site, packages_of, site_of
 from leakbench.tasks.explain.causes import Arena, Cause, CopiedPages, CuredBySetting, FreedPages
+from leakbench.tasks.explain.growth import Growth
 from leakbench.tasks.explain.passes import Subject, run_pass
 from leakbench.trace import Run
+from leakbench.verdict.finding import resident_only
 
 _WORTH_TELLING = 50_000_000
 _LEAST_COPIED = 32_000_000
 _LEAST_RETURNED = 70_000_000  # malloc keeps up to 64 MiB at the top of any heap
 _BEFORE_TRACING = 8_000_000  # bytes copied; tracing must begin while there is more to copy
 _TRACED_SECONDS = 0.3
+_DWARFS = 10
 _MORE_STEPS = 4  # times those of the run, which was brief
 
 
@@ -96,7 +99,7 @@ def in_pages(subject: Subject, run: Run) -> tuple[Cause | None, Counter[str]]:
     def lead(probe: Probe) -> Iterator[tuple[Cause | None, Counter[str]]]:
         start, files = procfs.anonymous(probe.pid) or 0, procfs.file_pages(probe.pid)
         probe.run(1)
-        cause = _copies(probe, _MORE_STEPS * run.steps, subject.limits.budget / 4)
+        cause = _copies(probe, run.steps, subject.limits.budget / 4)
         files = procfs.file_pages(probe.pid) - files
         probe.ask_main(orders.ReadTotals())  # for its collection
         full = procfs.anonymous(probe.pid) or 0
@@ -109,6 +112,17 @@ def in_pages(subject: Subject, run: Run) -> tuple[Cause | None, Counter[str]]:
 
     subject.progress.say("looking for copied and freed pages")
     return run_pass(subject, "lines", lead, default_allocator=True)
+
+
+def copies_that_dwarf(subject: Subject, growth: Growth) -> Cause | None:
+    """Beside slight growth, what fills the machine may be pages that workers copy."""
+    samples, gained = growth.run.samples, growth.rate * growth.run.steps
+    much = resident_only(samples) >= max(_LEAST_COPIED, _DWARFS * gained)
+    with suppress(NoAnswer):
+        if much and growth.figure == "memory" and samples[-1].of_children:
+            cause, _ = in_pages(subject, growth.run)
+            return cause if isinstance(cause, CopiedPages) else None
+    return None
 
 
 def _copies(probe: Probe, steps: int, seconds: float) -> Cause | None:
