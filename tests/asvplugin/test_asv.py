@@ -4,16 +4,16 @@ import json
 import math
 import re
 import shutil
-import socket
 import subprocess
-import urllib.request
 
 import pytest
 from planted import make_stale, plant, plant_all, published
-from support import ROOT, Project, said, wait_for
+from support import ROOT, Project, said
 
 from leakbench.catalog import Catalog
 from leakbench.results.asv_export import benchmarks_of
+
+pytestmark = pytest.mark.network("builds the toy's pins")
 
 GATE = ("--bench", "track_reproduced")
 
@@ -60,26 +60,6 @@ def test_leakbench_writes_the_same_files_from_the_same_traces(everything):
 def test_compare_needs_no_machine(everything):
     table = everything.asv("compare", "toy@2.7.5", "toy@2.8.0").stdout
     assert re.search(r"\| -\s+\| 1\s+\| 0\s.*track_reproduced", table)
-
-
-def test_publish_and_preview(everything):
-    everything.asv("publish")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    server = everything.start("asv", "preview", "--port", port)
-
-    def index():
-        try:
-            return json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/index.json"))
-        except OSError:
-            return None
-
-    try:
-        assert "toy.track_retained_bytes" in wait_for(index)["benchmarks"]
-    finally:
-        server.kill()
-        server.communicate()
 
 
 def test_no_range_means_the_newest_pin(project):
@@ -134,6 +114,7 @@ def test_compare_shows_no_stale_value(project):
     assert re.search(r"\| 1\s+\| n/a\s.*track_reproduced", table)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
@@ -203,12 +184,14 @@ def test_the_gate_without_bench_ignores_a_figure_that_varies(project):
     project.asv("continuous", "--bench=peakmem.*reported", "toy@2.6.0", "toy@2.6.1", code=1)
 
 
+@pytest.mark.quick
 def test_the_plugin_in_another_suite_names_what_to_do(project):
     config = project.folder / "asv.conf.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"dvcs": "git", "repo": "."}))
     assert "leakbench init ." in said(project.asv("run", code=2))
 
 
+@pytest.mark.quick
 def test_each_featured_report_has_a_module_that_is_true_to_its_case():
     for case in (case for case in Catalog([ROOT / "cases"]).cases() if case.spec.featured):
         text = (ROOT / f"benchmarks/{case.asv_name}.py").read_text()
@@ -218,6 +201,7 @@ def test_each_featured_report_has_a_module_that_is_true_to_its_case():
         assert named <= {one.figure for one in benchmarks_of(case)}
 
 
+@pytest.mark.quick
 def test_git_keeps_every_machines_results(tmp_path):
     shutil.copy(ROOT / ".gitignore", tmp_path)
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)

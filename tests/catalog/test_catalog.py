@@ -5,6 +5,8 @@ from leakbench.catalog import Case
 from leakbench.errors import LeakbenchError
 from leakbench.verdict.ranges import affected_ranges, follows_on
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),

@@ -17,20 +17,19 @@ from leakbench.catalog.commits import CommitCase, commit_lock
 from leakbench.catalog.conda_names import name_of
 from leakbench.catalog.lock import Build, read_lock, write_lock
 from leakbench.environments.builds.from_lock import environment
-from leakbench.environments.builds.releases import (
-    Release,
-    list_releases,
-    lock_release,
-    source_wheel,
-)
+from leakbench.environments.builds.locking import lock_release
 from leakbench.environments.builds.source import commit_wheels
+from leakbench.environments.builds.source.archives import first_build
 from leakbench.environments.builds.source.build_settings import from_options
 from leakbench.environments.builds.source.git import Repository
 from leakbench.environments.builds.source.source_tree import find_project
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import conda
+from leakbench.environments.indexes.releases import Release, list_releases
 from leakbench.errors import BuildError, LeakbenchError
 from leakbench.progress import SILENT
+
+pytestmark = pytest.mark.network("fetches compilers and interpreters")
 
 TOY_LOCK = read_lock(TOY / "locks/2.7.0.toml")
 WORKLOAD = "import gadget\ndef setup(): pass\ndef step(_): gadget.work()\n"
@@ -95,11 +94,12 @@ def test_an_archive_that_is_not_the_listed_one_or_leaves_its_folder_is_refused(i
     index.files["swapped-1.tar.gz"] += b"\0"
     index.publish_archive("climbing", "1", "2022-07-01", {"../../outside": ""})
     for name, words in (("swapped", "does not have the hash"), ("climbing", "cannot be unpacked")):
-        wheel = source_wheel(list_releases(name)[0], python, Cache())
+        wheel = first_build(list_releases(name)[0], Build(), python, Cache(), SILENT)
         with pytest.raises(BuildError, match=words), wheel:
             pass
 
 
+@pytest.mark.quick
 def test_only_a_release_with_no_wheel_for_any_python_3_is_built_unasked(index):
     for version, tag in enumerate(["cp39-cp39-win_amd64", "cp37-cp37m-manylinux1_x86_64"]):
         index.publish("a", str(version), "2020-01-01", tag=tag)
@@ -245,6 +245,7 @@ def test_a_build_that_disagrees_with_the_released_wheel_is_named(project):
     assert "wider" not in said
 
 
+@pytest.mark.quick
 def test_commits_toml_keeps_the_settings_over_those_of_the_pin(project):
     Library(project.folder / "library")
     project.edit(
@@ -260,6 +261,7 @@ def test_commits_toml_keeps_the_settings_over_those_of_the_pin(project):
         read_lock(project.case / "locks/2.7.0.toml")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -283,6 +285,7 @@ def tree(folder, files):
     return folder
 
 
+@pytest.mark.quick
 def test_the_project_is_found_by_its_name_or_as_the_only_one(tmp_path):
     tree(tmp_path, {"pyproject.toml": "[tool.ruff]", "py/setup.py": "setup(name='My_Lib')"})
     tree(tmp_path, {"examples/a/setup.py": "setup()"})
@@ -296,6 +299,7 @@ def test_the_project_is_found_by_its_name_or_as_the_only_one(tmp_path):
         find_project(tmp_path, "examples", None)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("files", "added", "translated"),
     [

@@ -13,10 +13,10 @@ import pytest
 from package_index import PackageIndex
 
 from leakbench.environments.builds.interpreter import Interpreter
-from leakbench.environments.builds.releases import list_releases
 from leakbench.environments.cache import Cache
 from leakbench.environments.indexes import conda
 from leakbench.environments.indexes.configured import Index, default_index
+from leakbench.environments.indexes.releases import list_releases
 from leakbench.errors import BuildError, NoAnswer
 from leakbench.progress import SILENT
 
@@ -71,6 +71,7 @@ def install(tmp_path):
 NAMED = '[[index]]\nname = "my-mirror"\nurl = "{url}"\n'
 
 
+@pytest.mark.slow("an install for each setting")
 @pytest.mark.parametrize(
     "settings",
     [
@@ -100,6 +101,7 @@ def test_a_mirror_is_found_however_its_file_was_saved(configure, tmp_path, name,
     assert default_index() == Index("http://mirror.invalid/simple")
 
 
+@pytest.mark.slow("starts uv and rattler for each password")
 @pytest.mark.parametrize("password", ["hush", "hush@hush", "hush/hush", "hush#hush", "[hush"])
 def test_a_refused_password_is_in_no_message(configure, serve, tmp_path, password):
     url = serve(login="me:other").url.replace("//", f"//me:{password}@")

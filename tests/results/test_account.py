@@ -3,6 +3,8 @@
 import pytest
 from planted import PINS, add_variant, feed_of, make_stale, plant, plant_all, published, text_of
 
+pytestmark = pytest.mark.quick
+
 CASE = "cases/toy/index.html"
 DOWN = {"status": "unbuildable", "reason": "the index is down", "samples": []}
 
@@ -73,6 +75,7 @@ def test_without_the_reference_a_leak_outweighs_a_clean_run(project):
     assert shown(project)["answers"][2]["reproduced"] is True
 
 
+@pytest.mark.slow("two commands for each result")
 @pytest.mark.parametrize(
     ("spoil", "reason", "code"),
     [
