@@ -20,6 +20,7 @@ from leakbench.probes.leakbench_probe.inspection.answers import (
     Place,
     Retained,
 )
+from leakbench.probes.leakbench_probe.inspection.contents import Below, contents, new_entries
 from leakbench.probes.leakbench_probe.places import PYTHON, USER
 from leakbench.reporters.causes import worded
 from leakbench.reporters.explanations import evidence
@@ -216,6 +217,12 @@ def test_a_container_inside_the_one_that_frees_it_all_is_no_cause_of_its_own():
     retained = Retained(holders=[inner, outer], together=Freed(1000))
     [cause] = holder_causes(Process(retained, 100, 10, emptied=10), in_bytes=True)
     assert (cause.holders, cause.share) == ([outer], 1)
+
+
+@pytest.mark.parametrize("count", [40, 1000, 4321])
+def test_a_dicts_keys_do_not_outweigh_its_heavier_values(count):
+    table = {(number,): bytearray(70) for number in range(1000, 1000 + count)}
+    assert contents(Below(new_entries([table], set()), set())).type == "bytearray"
 
 
 def test_a_class_that_is_lost_through_its_method_is_known_as_the_class():

@@ -28,9 +28,10 @@ class Below:
     """A sample of the objects that `entries` lead to, short of those that are `known`."""
 
     def __init__(self, entries: list[Any], known: set[int]) -> None:
+        entries = list({id(item): item for item in entries}.values())  # a dict's keys come twice
         stride = -(-len(entries) // _MOST_ENTRIES) or 1
         stride += stride > 1 and not stride % 2  # keys and values alternate
-        self.objects = list({id(item): item for item in entries[::-stride]}.values())
+        self.objects = entries[::-stride]
         self.entries = len(self.objects)
         self.parents = [-1] * self.entries
         referents, seen = referents_finder(), set(map(id, self.objects))
