@@ -14,8 +14,7 @@ from leakbench.environments.cache import Cache
 from leakbench.measuring.validation import workload_of
 from leakbench.results.explanations import Explanation, explained_pins, load_explanation
 from leakbench.results.store import Store
-from leakbench.tasks.explain.explain import Explained
-from leakbench.tasks.explain.known import recognised
+from leakbench.tasks.explain.known import Explained, recognised
 from leakbench.tasks.versions.journal import Journal
 from leakbench.trace import Run
 

@@ -36,6 +36,8 @@ def command(
     """
     from leakbench.catalog import Catalog
     from leakbench.errors import EXIT_NO_ANSWER
+    from leakbench.measuring.workload import Limits
+    from leakbench.reporters.diagnosis import explanation_of
     from leakbench.reporters.markdown.explain import explanation_comment
     from leakbench.reporters.terminal import console
     from leakbench.reporters.terminal.explain import print_explanation
@@ -45,13 +47,14 @@ def command(
     is_file = options.names_a_file(target)
     if not is_file:
         given.require_fit_for_a_case()
-    store, limits = Store.at(results), (given.budget, given.max_memory)
+    store, limits = Store.at(results), Limits(given.budget, given.max_memory)
     with console.Activity().shown() as activity, activity.task(Path(target).name) as progress:
         if is_file:
-            workload = given.workload(Path(target))
-            found = explain_file(workload, given.interpreter(), *limits, progress, store)
+            workload, interpreter = given.workload(Path(target)), given.interpreter()
+            found = explain_file(workload, interpreter, limits, progress, explanation_of, store)
         else:
-            found = explain_pin(Catalog().pin(target), store, machine, *limits, progress)
+            pin = Catalog().pin(target)
+            found = explain_pin(pin, store, machine, limits, progress, explanation_of)
     if form == "json":
         console.print_json(found)
     elif form == "markdown":
