@@ -21,7 +21,7 @@ quick: .venv/.installed-dev
 # More workers than a small machine has cores, as many tests wait.
 test: .venv/.installed-dev
 	$(COMPILE)
-	$(PYTEST) -n 4 --no-loadscope-reorder
+	$(PYTEST) -n 3 --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from leakbench.results.outcome import outcome_of
 from leakbench.trace import Run, Sample
 from leakbench.verdict.finding import find, resident_only
 from leakbench.verdict.problem import Reading, reproduces
@@ -198,3 +199,13 @@ def test_swings_in_a_falling_series_loosen_its_bound():
     growth = judge(range(0, 4000, 100), values)
     assert growth.verdict == "flat"
     assert growth.high * 2000 > 20_000
+
+
+def test_what_a_timer_keeps_is_given_per_second():
+    times = [tenth / 10 for tenth in range(101)]
+    samples = [
+        Sample(round(1000 * t), t, t, heap=5_000_000 * int(t / 1.2), background=True) for t in times
+    ]
+    outcome = outcome_of(Run(status="ok", samples=samples))
+    assert outcome.verdict == "growing"
+    assert outcome.growth_per_second == pytest.approx(5e6 / 1.2, rel=0.03)

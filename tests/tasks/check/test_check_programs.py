@@ -83,7 +83,9 @@ def test_growth_by_the_clock_is_waited_for_and_given_per_second(project, start):
         def step(state): pass
         """
     found = check(project, source, code=1, budget=10)
-    assert found["growth_per_second"] == pytest.approx(4e6, rel=0.3)
+    assert found["gained_bytes"] / found["seconds"] == pytest.approx(4e6, rel=0.3)
+    # A busy machine changes the steps' pace, so test_rule.py holds the figure itself.
+    assert found["background"] and found["growth_per_second"] > 0
 
 
 def test_a_collector_that_is_off_stays_off_and_the_cure_is_named(project):
