@@ -63,7 +63,7 @@ def test_the_commands_for_a_users_own_code(installed):
         "growing"
         in installed("leakbench", "check", "leak.py", "--max-memory=200MB", code=1).lower()
     )
-    assert "bytearray" in installed("leakbench", "explain", "leak.py", "--budget", "1")
+    assert "bytearray" in installed("leakbench", "explain", "leak.py", "--budget", "4")
     (installed.folder / "requirements.txt").write_text("pytorch-forecasting==0.9.1\n")
     assert "timeseries-lru-cache" in installed("leakbench", "audit", "requirements.txt", code=1)
 

@@ -169,5 +169,5 @@ def test_explain_finds_a_lost_reference_to_a_local_of_the_script(project):
         "import ctypes\ndef main():\n    data = ctypes.py_object(bytearray(100))\n"
         "    for _ in range(3):\n        ctypes.pythonapi.Py_IncRef(data)\nmain()\n"
     )
-    found = project.json("explain", "r.py", "--budget=2")
+    found = project.json("explain", "r.py", "--budget=4")
     assert (found["kind"], "r.py:5" in found["summary"]) == ("reference", True)

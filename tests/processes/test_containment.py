@@ -96,7 +96,7 @@ def test_the_answer_says_it_in_one_line_and_in_place_is_real(desk):
 def test_explain_is_contained_too(desk):
     desk.write({"script.py": counting(leak=True).replace("kept = kept[-0:]", "pass")})
     before = desk.files()
-    said = desk.run("explain", "script.py", "--budget=2").stdout
+    said = desk.run("explain", "script.py", "--budget=4").stdout
     assert "pile up in the global kept" in said and "the run created passes.txt" in said
     assert desk.files() == before
 
@@ -304,7 +304,7 @@ class TestWithoutContainment:
 
     def test_in_place_needs_none(self, desk):
         desk.write({"script.py": counting(leak=True)})
-        desk.run("explain", "script.py", "--budget=2", "--in-place")
+        desk.run("explain", "script.py", "--budget=4", "--in-place")
         assert (desk.work / "passes.txt").exists()
 
 

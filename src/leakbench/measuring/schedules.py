@@ -8,7 +8,7 @@ from leakbench.measuring.headroom import Headroom, machine_limits
 from leakbench.measuring.lost_memory import BYTES_A_SECOND
 from leakbench.probes.leakbench_probe.messages import Request
 from leakbench.trace import Run, Sample
-from leakbench.verdict.finding import Finding, find, judged_samples
+from leakbench.verdict.finding import Finding, find, judged_samples, resident_only
 
 _CASE_SAMPLES = 32
 
@@ -175,6 +175,8 @@ class BriefSchedule(AdaptiveSchedule):
             return False
         if found.verdict == "growing":
             return found.growth.firm or used >= _ANY_AFTER or self.headroom.running_out
+        if resident_only([one for one in samples if one.step >= last.step / 2]):
+            return False  # pages are still being filled, and that is to be explained too
         # What the user's timers keep takes time to show, however many steps there are.
         waits = last.background or last.pending
         return self._spent >= (_FIRM_AFTER if found.growth.firm and not waits else _ANY_AFTER)

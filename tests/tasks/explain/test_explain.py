@@ -100,7 +100,7 @@ def plant(project, source):
 
 def explain(project, source, *options, code=0):
     plant(project, source)
-    return project.json("explain", "planted.py", "--budget", 1, *options, code=code)
+    return project.json("explain", "planted.py", "--budget", 4, *options, code=code)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_the_findings_cover_the_growth_and_nothing_else(holders):
 
 def test_two_holders_come_out_on_one_screen(project):
     plant(project, TWO_HOLDERS)
-    lines = project.leakbench("explain", "planted.py", "--budget", 1).stdout.splitlines()
+    lines = project.leakbench("explain", "planted.py", "--budget", 4).stdout.splitlines()
     assert "planted.Graph objects pile up, held by 2 containers at once" in lines[0]
     for words in ("planted.by_number", "planted.callbacks", "emptying either alone", "`graph = "):
         assert words in lines[0]
@@ -186,7 +186,7 @@ def test_a_leak_in_a_librarys_allocator_names_both_and_the_call(project):
 
 def test_a_scripts_own_variable_is_named_with_the_line_that_fills_it(project):
     (project.folder / "script.py").write_text(SCRIPT)
-    summary = project.json("explain", "script.py", "--budget", 1)["summary"]
+    summary = project.json("explain", "script.py", "--budget", 4)["summary"]
     assert "pile up in the variable results of main() (a list)" in summary
     assert "put there during script.py:5 in main (`results.append(row)`)" in summary
 
@@ -235,7 +235,7 @@ def test_a_workload_that_raises_has_no_answer(project):
 
 
 def test_a_pins_explanation_is_stored_and_its_known_case_is_told(project):
-    comment = project.leakbench("explain", "toy@2.7.5", "--budget", 1, "--markdown").stdout
+    comment = project.leakbench("explain", "toy@2.7.5", "--budget", 4, "--markdown").stdout
     assert comment.startswith("dateutil.tz.tz.tzoffset objects pile up")
     assert "**This matches the known case `dateutil-tzoffset-cache`:**" in comment
     assert "fixed in 2.8.0" in comment

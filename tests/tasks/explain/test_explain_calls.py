@@ -79,7 +79,7 @@ def explain(project):
     def run(source, code=0):
         head = f"import gc, os, sys; sys.path.append({str(packages)!r}); import lib"
         (project.folder / "planted.py").write_text(f"{head}\n{source}\ndef setup():\n    return []")
-        return project.json("explain", "planted.py", "--budget", 2, code=code)
+        return project.json("explain", "planted.py", "--budget", 4, code=code)
 
     return run
 
@@ -140,7 +140,7 @@ def test_a_second_native_leak_is_not_said_to_keep_the_first(explain):
 
 def test_lost_objects_that_point_to_no_library_get_their_native_maker(project):
     workload = ROOT / "tests/workloads/later-reports/multidict/workload.py"
-    found = project.json("explain", workload, "--with=multidict==6.2.0", "--budget=2")
+    found = project.json("explain", workload, "--with=multidict==6.2.0", "--budget=4")
     assert found["kind"] == "reference"
     assert "by the native function _dict_set_number under multidict_update" in found["summary"]
     assert found["signature"] == ["line int multidict update"]

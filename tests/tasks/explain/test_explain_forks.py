@@ -73,7 +73,7 @@ def fit():
 
 def explain(desk):
     before = desk.files()
-    ran = desk.run("explain", "w.py", "--budget=2", "--json", PYTHONDONTWRITEBYTECODE="1")
+    ran = desk.run("explain", "w.py", "--budget=4", "--json", PYTHONDONTWRITEBYTECODE="1")
     assert desk.files() == before
     return json.loads(ran.stdout)["findings"][0]
 

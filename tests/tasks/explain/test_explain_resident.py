@@ -35,7 +35,7 @@ def step(_):
 
 def explain(project, source, code):
     (project.folder / "w.py").write_text(source)
-    return project.json("explain", "w.py", "--budget=4", code=code)
+    return project.json("explain", "w.py", "--budget=10", code=code)
 
 
 def test_pages_that_a_worker_copies_are_named_with_the_line_that_reads_them(project):

@@ -118,4 +118,4 @@ def test_the_probe_runs_on_the_oldest_python_of_any_pin(project):
     project.edit("workload.py", "def step", "async def step")
     [row] = project.json(*ONE)["measurements"]
     assert row["growth_per_step"] == pytest.approx(1000, rel=0.1)
-    assert "bytes" in project.leakbench("explain", "toy@2.8.0", "--budget=1").stdout
+    assert "bytes" in project.leakbench("explain", "toy@2.8.0", "--budget=4").stdout
