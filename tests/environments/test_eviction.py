@@ -6,9 +6,9 @@ import threading
 
 import pytest
 from package_index import PackageIndex
-from support import BIN
+from support import BIN, TOY
 
-from leakbench.catalog.lock import Wheel
+from leakbench.catalog.lock import Wheel, read_lock
 from leakbench.environments.cache import Cache, disk_usage, eviction
 from leakbench.environments.indexes import download_sizes, pypi
 from leakbench.errors import LeakbenchError
@@ -330,6 +330,13 @@ def test_a_download_of_unknown_size_says_so(cache, index):
     assert download.unpacked_size() is None
     download.announce()
     assert heard == ["downloading 1 package of unknown size"]
+
+
+def test_room_is_made_for_an_interpreter_whose_size_is_not_told(cache, monkeypatch):
+    monkeypatch.setattr(download_sizes, "_ask", lambda packages: [None] * len(packages))
+    conda = read_lock(next(TOY.glob("locks/*.toml"))).conda
+    assert download_sizes.Download(conda, cache, SILENT).room() > 300 * MB
+    assert download_sizes.Download([], cache, SILENT).room() == 0
 
 
 def test_real_pins_run_under_a_cap_that_holds_one_and_are_fetched_again(project, cache, cap):

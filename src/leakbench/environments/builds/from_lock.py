@@ -110,4 +110,4 @@ def _locked(lock: Lock, cache: Cache, progress: Progress) -> AbstractContextMana
             pypi.install(lock.pypi, prefix, cache, progress)
         bytecode.compile_sources(prefix)
 
-    return cache.built(environment_key(lock), build, progress, needs=download.unpacked_size)
+    return cache.built(environment_key(lock), build, progress, needs=download.room)

@@ -20,6 +20,7 @@ from leakbench.units import format_bytes
 
 _LARGE_BYTES = 50_000_000
 _UNPACKED = 4  # times its download; wheels take about three, and conda packages a little more
+_LEAST_ROOM = 350_000_000  # for an interpreter, even where its download is small or unknown
 _MOST_SECONDS = 30
 
 
@@ -37,6 +38,15 @@ class Download:
         sizes = [size for size, _ in self._missing()]
         download = sum(filter(None, sizes))
         return None if None in sizes and download < _LARGE_BYTES else _UNPACKED * download
+
+    def room(self) -> int:
+        """What the cache must have free for it."""
+        size = self.unpacked_size() or 0
+        lacks_conda = any(
+            isinstance(one, CondaPackage) and not self._cache.has_downloaded(one)
+            for one in self._packages
+        )
+        return max(size, _LEAST_ROOM) if lacks_conda else size
 
     def announce(self) -> None:
         """Says its size, if that is large."""

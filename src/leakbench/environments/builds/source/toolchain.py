@@ -102,7 +102,7 @@ def installed(tools: Tools, cache: Cache, progress: Progress) -> Iterator[Toolch
             if not packages:
                 return None
             key = f"tools-{digest(packages)}"
-            built = cache.built(key, build, progress, needs=download.unpacked_size)
+            built = cache.built(key, build, progress, needs=download.room)
             return stack.enter_context(built)
 
         yield Toolchain(prefix(tools.compilers, "compilers"), prefix(tools.libraries, "libraries"))
